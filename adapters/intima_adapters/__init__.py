@@ -1,0 +1,1 @@
+"""Everything that touches a scanner, a file or a wire format."""

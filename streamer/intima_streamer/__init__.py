@@ -1,0 +1,1 @@
+"""The service, its display and the command line."""
