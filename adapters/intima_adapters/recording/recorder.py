@@ -1,0 +1,219 @@
+"""Recording one stream without ever making its caller wait for the disk."""
+
+import contextlib
+import logging
+import tempfile
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from importlib.metadata import version
+from pathlib import Path
+from typing import cast
+
+from intima_adapters.recording.layout import VERSION, SampleType, Start
+from intima_adapters.recording.writer import FileWriter
+from intima_engine import Action, Frame, InputError, Settings
+
+log = logging.getLogger(__name__)
+
+SOFTWARE = f"intima {version('intima')}"
+DEFAULT_ROTATE_BYTES = 2 * 10**9
+WRITE_INTERVAL_S = 0.1
+MAX_BACKLOG_BYTES = 256 * 2**20
+MAX_BACKLOG_S = 5.0
+# When the whole process has been paused, a few frames are old without the disk being slow.
+MIN_SLOW_BACKLOG_FRAMES = 20
+
+
+def prepare_folder(folder: Path) -> None:
+    """Make `folder` if need be, for the owner alone, and refuse one that cannot be written."""
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise InputError(
+            f"cannot record into {folder}: {error.strerror}; name a folder that you can write to"
+        ) from error
+
+
+@dataclass(slots=True, eq=False)
+class _Entry:
+    frame: Frame
+    run: str
+    actions: Sequence[Action] = ()
+    result: bytes | None = None
+    start_state: bytes | None = None
+    """Set on the frame that begins a file."""
+    at_ns: int = field(default_factory=time.time_ns)
+    queued_s: float = field(default_factory=time.monotonic)
+
+    def follows(self, other: "_Entry") -> bool:
+        """Whether this frame can come after `other` in one file."""
+        return (
+            self.run == other.run
+            and self.frame.seq > other.frame.seq
+            and self.frame.geometry == other.frame.geometry
+            and self.frame.data.dtype == other.frame.data.dtype
+        )
+
+
+class Recorder:
+    """Records one stream into `folder` until it is stopped, or fails.
+
+    Call it from one thread. Only `close` waits. Frames are kept by reference until they are
+    written, so their samples must not be changed afterwards. A recorder that has failed says why
+    in `failure`, and ignores further frames; to record again, make a new one.
+    """
+
+    def __init__(
+        self,
+        folder: Path,
+        stream: str,
+        settings: Settings,
+        rotate_bytes: int = DEFAULT_ROTATE_BYTES,
+    ) -> None:
+        self.failure: str | None = None
+        self.path: Path | None = None
+        """The newest file."""
+        self.frames_written = 0
+        self.bytes_written = 0
+        self._folder, self._stream, self._settings = folder, stream, settings
+        self._rotate_bytes = rotate_bytes
+        self._skipped: list[_Entry] = []
+        self._newest: _Entry | None = None
+        self._file_bytes = 0
+        self._bytes_accepted = 0
+        self._queue: deque[_Entry] = deque()
+        self._stopping = threading.Event()
+        self._file: FileWriter | None = None
+        self._files_begun = 0
+        self._thread = threading.Thread(target=self._run, name="recording", daemon=True)
+        self._thread.start()
+
+    def write(
+        self,
+        frame: Frame,
+        run: str,
+        result: bytes,
+        state_before: Callable[[], bytes],
+        actions: Sequence[Action] = (),
+    ) -> None:
+        """Record an analysed frame with its packed result map and the actions applied to it.
+
+        `state_before` gives the dumped state that this frame's step began from. It is called
+        before this returns, and only when a file begins.
+        """
+        entry = _Entry(frame, run, tuple(actions), result)
+        if self._accept(entry):
+            earlier = [skipped for skipped in self._skipped if entry.follows(skipped)]
+            self._skipped = [skipped for skipped in self._skipped if skipped not in earlier]
+            self._enqueue_strays(entry)
+            for each in (*earlier, entry):
+                self._enqueue(each, state_before)
+
+    def skip(self, frame: Frame, run: str) -> None:
+        """Record a frame that will not be analysed. It may be ahead of the one that is."""
+        if self._accept(entry := _Entry(frame, run)):
+            self._skipped.append(entry)
+
+    def split(self) -> None:
+        """Begin a new file with the next frame: the state has been changed other than by a step."""
+        self._file_bytes = self._rotate_bytes
+
+    def stop(self) -> None:
+        """Take no more frames. Those already taken are still written."""
+        if not self._stopping.is_set():
+            self._enqueue_strays(None)
+            self._stopping.set()
+
+    def close(self, timeout_s: float = MAX_BACKLOG_S) -> None:
+        """Stop, and wait for the file to be complete."""
+        self.stop()
+        self._thread.join(timeout_s)
+        if self._thread.is_alive():
+            self._fail(f"the disk did not take the last frames within {timeout_s:g} s")
+
+    def _accept(self, entry: _Entry) -> bool:
+        if self._stopping.is_set():
+            return False
+        if self._is_disk_too_slow(entry):
+            self.stop()
+            self._fail("the disk is too slow for the frames; record to a faster one")
+            return False
+        self._bytes_accepted += entry.frame.data.nbytes
+        return True
+
+    def _is_disk_too_slow(self, entry: _Entry) -> bool:
+        if self._bytes_accepted - self.bytes_written > MAX_BACKLOG_BYTES:
+            return True
+        with contextlib.suppress(IndexError):  # the other thread empties the queue at any time
+            return entry.queued_s - self._queue[MIN_SLOW_BACKLOG_FRAMES].queued_s > MAX_BACKLOG_S
+        return False
+
+    def _enqueue_strays(self, analysed: _Entry | None) -> None:
+        """Write the skipped frames from before `analysed` that belong to another run or shape."""
+        while self._skipped and not (analysed and self._is_after(self._skipped[0], analysed)):
+            self._enqueue(self._skipped.pop(0), bytes)
+
+    def _is_after(self, skipped: _Entry, analysed: _Entry) -> bool:
+        if skipped.run == analysed.run:
+            return skipped.frame.seq > analysed.frame.seq
+        return self._newest is None or self._newest.run == analysed.run
+
+    def _enqueue(self, entry: _Entry, state_before: Callable[[], bytes]) -> None:
+        continues = self._newest is not None and entry.follows(self._newest)
+        size = entry.frame.data.nbytes + len(entry.result or b"")
+        if not continues or self._file_bytes + size > self._rotate_bytes:
+            entry.start_state = bytes(state_before())
+            self._file_bytes = len(entry.start_state)
+        self._file_bytes += size
+        self._newest = entry
+        self._queue.append(entry)
+
+    def _run(self) -> None:
+        try:
+            # On a timer, not on arrival: that is just when the result needs the processor.
+            last = False
+            while not last:
+                last = self._stopping.wait(WRITE_INTERVAL_S)
+                while self._queue:
+                    self._store(self._queue.popleft())
+            if self._file:
+                self._file.finish()
+                self._file.wait_until_stored()
+        except Exception as error:
+            self._fail(f"cannot write to the disk: {getattr(error, 'strerror', None) or error!r}")
+            self._queue.clear()
+            if self._file:
+                with contextlib.suppress(OSError):
+                    self._file.close()
+
+    def _store(self, entry: _Entry) -> None:
+        if entry.start_state is not None:
+            self._begin_file(entry, entry.start_state)
+        assert self._file
+        self._file.add(entry.frame, entry.actions, entry.result, entry.at_ns)
+        self.frames_written += 1
+        self.bytes_written += entry.frame.data.nbytes
+
+    def _begin_file(self, entry: _Entry, state: bytes) -> None:
+        if self._file:
+            self._file.finish()
+        prepare_folder(self._folder)
+        frame = entry.frame
+        dtype = cast(SampleType, frame.data.dtype.str)
+        start = Start(
+            VERSION, SOFTWARE, self._stream, entry.run, frame.geometry, dtype, self._settings
+        )
+        self._files_begun += 1
+        self._file = FileWriter(self._folder, start, state, self._files_begun)
+        self.path = self._file.path
+        log.info("Recording %s into %s", self._stream, self.path)
+
+    def _fail(self, reason: str) -> None:
+        self._stopping.set()
+        if self.failure is None:
+            self.failure = reason
+            log.error("RECORDING STOPPED for %s: %s", self._stream, reason)
