@@ -1,0 +1,96 @@
+"""Every supported file, read lazily through `open_sequence`."""
+
+from contextlib import ExitStack
+from pathlib import Path
+from pkgutil import resolve_name
+
+from intima_adapters.readers.contents import CalibratedSequence, UncalibratedError
+from intima_adapters.readers.sequence import (
+    Calibration,
+    Cue,
+    FrameSequence,
+    Reference,
+    printable,
+    stream_name,
+)
+from intima_engine import InputError
+
+__all__ = [
+    "Calibration",
+    "Cue",
+    "FrameSequence",
+    "Reference",
+    "UncalibratedError",
+    "is_supported",
+    "open_sequence",
+    "printable",
+    "stream_name",
+]
+
+# Named rather than imported, so that opening one format does not load the others' libraries.
+_DICOM_READER = "dicom:read_dicom"
+_READERS = {
+    ".npz": "npz:read_npz",
+    **dict.fromkeys((".rf", ".bpr", ".b8"), "ultrasonix:read_ultrasonix"),
+    **dict.fromkeys((".mha", ".mhd"), "plus:read_plus"),
+    **dict.fromkeys((".dcm", ".dicom"), _DICOM_READER),
+    ".raw": "clarius:read_clarius",
+    **dict.fromkeys((".png", ".tif", ".tiff", ".jpg", ".jpeg", ".bmp"), "picture:read_picture"),
+}
+_RECORDING_SUFFIX = ".mcap"
+_RECORDING_READER = "intima_adapters.recording.reader:open_recording"
+
+
+def open_sequence(path: Path | str, calibration: Calibration | None = None) -> FrameSequence:
+    """Open a file of any supported format, or raise an `InputError` that names it and the cause."""
+    path, calibration = Path(path), calibration or Calibration()
+    try:
+        return _open(path, calibration)
+    except UncalibratedError as error:
+        raise UncalibratedError(f"{printable(path)}: {error}", error.details) from error
+    except InputError as error:
+        raise InputError(f"{printable(path)}: {error}") from error
+    except OSError as error:
+        raise InputError(f"{printable(path)}: {error.strerror or error}") from error
+
+
+def is_supported(path: Path) -> bool:
+    """Whether a file that was found in a folder looks like one to open."""
+    if path.suffix.lower() == ".raw" and path.with_suffix(".mhd").exists():
+        return False
+    return path.suffix.lower() in (*_READERS, _RECORDING_SUFFIX) or _is_dicom(path)
+
+
+def _open(path: Path, calibration: Calibration) -> FrameSequence:
+    if path.is_dir():
+        raise InputError("it is a folder; name a file in it")
+    if path.stat().st_size == 0:
+        raise InputError("it is empty; save or copy it again")
+    if path.suffix.lower() == _RECORDING_SUFFIX:
+        if calibration != Calibration():
+            raise InputError("a recording carries its own calibration; leave those options out")
+        recording: FrameSequence = resolve_name(_RECORDING_READER)(path)
+        return recording
+    with ExitStack() as resources:
+        contents = resolve_name(f"{__name__}.{_reader_name(path)}")(path, resources)
+        return CalibratedSequence(path, contents, calibration, resources)
+
+
+def _reader_name(path: Path) -> str:
+    suffix = path.suffix.lower()
+    if suffix in _READERS:
+        return _READERS[suffix]
+    if _is_dicom(path):
+        return _DICOM_READER
+    if suffix in (".tar", ".lzo"):
+        raise InputError(
+            "it is packed; unpack a Clarius download with tar -xf and lzop -d, and name its .raw"
+        )
+    supported = " ".join((*_READERS, _RECORDING_SUFFIX))
+    raise InputError(f"its format is not supported; Intima reads {supported}")
+
+
+def _is_dicom(path: Path) -> bool:
+    """Scanners name DICOM files with no extension, or by a dotted number."""
+    with path.open("rb") as file:
+        return file.read(132)[128:] == b"DICM" and path.name.upper() != "DICOMDIR"

@@ -1,0 +1,137 @@
+"""Arrays read from the middle of a file, plain or deflated, at a fixed cost in memory.
+
+Nothing is memory-mapped: mapped pages count as resident, and a file that shrinks under a map
+kills the process.
+"""
+
+import os
+import zlib
+from dataclasses import dataclass, replace
+from io import BufferedReader
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from intima_engine import InputError
+
+_ENDS_EARLY = "the data ends early; copy the file again from its source"
+_DAMAGED = "the compressed data is damaged; copy the file again from its source"
+
+
+class Storage(Protocol):
+    def array(self, offset: int, shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
+        """The array whose first byte is `offset` bytes into the data."""
+
+
+@dataclass(frozen=True)
+class Plain:
+    """Uncompressed data, from byte `start` of the file."""
+
+    file: BufferedReader
+    start: int = 0
+
+    @property
+    def size(self) -> int:
+        return os.fstat(self.file.fileno()).st_size - self.start
+
+    def array(self, offset: int, shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
+        array = np.empty(shape, dtype)
+        self.file.seek(self.start + offset)
+        if self.file.readinto(array.reshape(-1).view(np.uint8).data) != array.nbytes:
+            raise InputError(_ENDS_EARLY)
+        return array
+
+
+@dataclass
+class _Cursor:
+    inflater: "zlib._Decompress"
+    file_offset: int
+    offset: int = 0
+    crc: int = 0
+
+    def copy(self) -> "_Cursor":
+        return replace(self, inflater=self.inflater.copy())
+
+
+class Deflated:
+    """Deflated data of `size` bytes once inflated: a zip member (with `zip_crc`), or zlib's format.
+
+    It can only be inflated from the front, so bookmarks are left on the way for going back.
+    """
+
+    _BOOKMARKS = 64
+    _CHUNK_BYTES = 2**16
+
+    def __init__(
+        self, file: BufferedReader, start: int, size: int, zip_crc: int | None = None
+    ) -> None:
+        self._file, self._size, self._zip_crc = file, size, zip_crc
+        zlib_or_gzip, bare = 32 + zlib.MAX_WBITS, -zlib.MAX_WBITS
+        self._cursor = _Cursor(zlib.decompressobj(zlib_or_gzip if zip_crc is None else bare), start)
+        self._bookmarks = [self._cursor.copy()]
+        self._spacing = max(2**21, size // self._BOOKMARKS)
+
+    def array(self, offset: int, shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
+        array = np.empty(shape, dtype)
+        target = array.reshape(-1).view(np.uint8).data
+        bookmark = next(mark for mark in reversed(self._bookmarks) if mark.offset <= offset)
+        if not bookmark.offset <= self._cursor.offset <= offset:
+            self._cursor = bookmark.copy()
+        while self._cursor.offset < offset:
+            self._inflate(offset - self._cursor.offset)
+        while (filled := self._cursor.offset - offset) < array.nbytes:
+            data = self._inflate(array.nbytes - filled)
+            target[filled : filled + len(data)] = data
+        if self._cursor.offset == self._size:
+            self._verify()
+        return array
+
+    def _inflate(self, at_most: int) -> bytes:
+        cursor = self._cursor
+        self._file.seek(cursor.file_offset)
+        packed = self._file.read(self._CHUNK_BYTES)
+        if cursor.inflater.eof:
+            raise InputError(_ENDS_EARLY)
+        try:
+            data = cursor.inflater.decompress(packed, min(at_most, 16 * self._CHUNK_BYTES))
+        except zlib.error as error:
+            self._cursor = self._bookmarks[0].copy()
+            raise InputError(_DAMAGED) from error
+        if not (packed or data):
+            raise InputError(_ENDS_EARLY)
+        cursor.file_offset += len(packed) - len(cursor.inflater.unconsumed_tail)
+        cursor.offset += len(data)
+        if self._zip_crc is not None:
+            cursor.crc = zlib.crc32(data, cursor.crc)
+        if cursor.offset >= self._bookmarks[-1].offset + self._spacing:
+            self._bookmarks.append(cursor.copy())
+        return data
+
+    def _verify(self) -> None:
+        if self._zip_crc is None:
+            # zlib checks its own sum, once it has been shown the stream's last bytes.
+            while not self._cursor.inflater.eof and not self._inflate(1):
+                pass
+        elif self._cursor.crc != self._zip_crc:
+            raise InputError(_DAMAGED)
+
+
+def whole_frames(promised: int, data_bytes: int, frame_bytes: int) -> tuple[int, list[str]]:
+    """How many of the frames that a header promises are there, with a warning if not all."""
+    present = max(data_bytes, 0) // frame_bytes
+    if present == 0:
+        raise InputError("it ends before its first whole frame; copy it again from its source")
+    if present >= promised:
+        return promised, []
+    return present, [f"it is cut off: reading {present} whole frames of the {promised} promised"]
+
+
+def beside(path: Path, *names: str) -> Path | None:
+    """The first of `names` that lies in the file's folder, in any letter case."""
+    for name in names:
+        if (exact := path.parent / name).is_file():
+            return exact
+    found = {other.name.casefold(): other for other in path.parent.iterdir()}
+    return next((found[name.casefold()] for name in names if name.casefold() in found), None)
