@@ -2,11 +2,9 @@
 
 import math
 import struct
-import tokenize
 import zipfile
-import zlib
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import lru_cache
 from io import BufferedReader
@@ -19,12 +17,13 @@ from numpy.typing import NDArray
 
 from intima_adapters.readers.contents import Contents, require_frame_shape
 from intima_adapters.readers.sequence import Reference
-from intima_adapters.readers.storage import Deflated, Plain, Storage
+from intima_adapters.readers.storage import Deflated, Plain, Storage, refusing_damage
 from intima_engine import InputError
 
 MAX_FORTRAN_ORDER_BYTES = 2**30
 _FORTRAN_BLOCK_BYTES = 2**25
 _MAX_VALUE_BYTES = 1024
+_REMEDY = "save it again with numpy.savez"
 _ZIP_NAME_LENGTHS = struct.Struct("<26xHH")
 
 
@@ -53,12 +52,12 @@ class _Member:
 class _Archive:
     def __init__(self, file: BufferedReader, resources: ExitStack) -> None:
         self._file = file
-        with _refusing_damage():
+        with refusing_damage(".npz", _REMEDY):
             self._zip = resources.enter_context(zipfile.ZipFile(file))
         self.names = [name.removesuffix(".npy") for name in self._zip.namelist()]
 
     def member(self, name: str) -> _Member:
-        with _refusing_damage():
+        with refusing_damage(".npz", _REMEDY):
             entry = self._zip.getinfo(f"{name}.npy")
             with self._zip.open(entry) as stream:
                 version_1 = npy.read_magic(stream) == (1, 0)
@@ -103,20 +102,6 @@ class _Archive:
         value = self.value(name, "US", "string")
         text = value.decode(errors="replace") if isinstance(value, bytes) else value
         return None if text is None else text.strip().lower()
-
-
-@contextmanager
-def _refusing_damage() -> Iterator[None]:
-    try:
-        yield
-    except (
-        *(zipfile.BadZipFile, zlib.error, struct.error, tokenize.TokenError),
-        *(ValueError, KeyError, EOFError, RuntimeError, OSError, SyntaxError, TypeError),
-    ) as error:
-        cause = " ".join(str(error).split())[:200]
-        raise InputError(
-            f"it is damaged, cut off or no .npz file ({cause}); save it again with numpy.savez"
-        ) from error
 
 
 def read_npz(path: Path, resources: ExitStack) -> Contents:

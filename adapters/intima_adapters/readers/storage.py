@@ -5,7 +5,10 @@ kills the process.
 """
 
 import os
+import warnings
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from io import BufferedReader
 from pathlib import Path
@@ -88,6 +91,16 @@ class Deflated:
             self._verify()
         return array
 
+    def bytes_present(self) -> int:
+        """How much can be inflated of data that may be cut off. It takes one pass."""
+        try:
+            while self._cursor.offset < self._size:
+                self._inflate(self._size - self._cursor.offset)
+        except InputError as error:
+            if error.args != (_ENDS_EARLY,):
+                raise
+        return self._cursor.offset
+
     def _inflate(self, at_most: int) -> bytes:
         cursor = self._cursor
         self._file.seek(cursor.file_offset)
@@ -126,6 +139,21 @@ def whole_frames(promised: int, data_bytes: int, frame_bytes: int) -> tuple[int,
     if present >= promised:
         return promised, []
     return present, [f"it is cut off: reading {present} whole frames of the {promised} promised"]
+
+
+@contextmanager
+def refusing_damage(format_name: str, remedy: str = "save or copy it again") -> Iterator[None]:
+    """Run a library's decoder, which may raise or warn of anything when a file is damaged."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    except InputError:
+        raise
+    except Exception as error:
+        cause = " ".join(str(error).split())[:200] or type(error).__name__
+        raise InputError(
+            f"it is damaged, cut off or no {format_name} file ({cause}); {remedy}"
+        ) from error
 
 
 def beside(path: Path, *names: str) -> Path | None:

@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from intima_adapters.readers.contents import Contents, axial_step_mm, require_frame_shape
+from intima_adapters.readers.raster import Region
 from intima_adapters.readers.sequence import printable
 from intima_adapters.readers.storage import Plain, beside, whole_frames
 from intima_adapters.readers.ultrasonix_probes import linear_probe
@@ -196,24 +197,19 @@ def _as_lines(stored: Contents, header: Header) -> Contents:
 def _as_picture(stored: Contents, header: Header, path: Path) -> Contents:
     """Only the image region: the rest of the screen is empty, and depth 0 is the probe's face."""
     xs, ys = header.corners[0::2], header.corners[1::2]
-    columns = range(header.width)[max(min(xs), 0) : max(max(xs), 0)] or range(header.width)
-    rows = range(header.height)[max(min(ys), 0) : max(max(ys), 0)] or range(header.height)
-    region = np.s_[rows.start : rows.stop, columns.start : columns.stop]
+    region = Region.within(header.width, header.height, min(xs), min(ys), max(xs), max(ys))
     hint = "a .b8 has no scale without the scanner's .xml file beside it"
-    if (probe := linear_probe(header.probe_id)) and len(columns) < header.width:
-        hint += f"; at full sector and no zoom both are {probe.width_mm / len(columns):.4f}"
+    if (probe := linear_probe(header.probe_id)) and region.lines < header.width:
+        hint += f"; at full sector and no zoom both are {probe.width_mm / region.lines:.4f}"
     axial_mm, lateral_mm = _side_file_steps_mm(path)
     return replace(
         stored,
-        lines=len(columns),
-        samples=len(rows),
-        read=lambda index: stored.read(index)[region].T,
+        lines=region.lines,
+        samples=region.samples,
+        read=lambda index: region.frame(stored.read(index)),
         axial_step_mm=axial_mm,
         lateral_step_mm=lateral_mm,
-        details=stored.details
-        | {
-            "region": f"from pixel {columns.start}, {rows.start} of {header.width} x {header.height}"
-        },
+        details=stored.details | region.details,
         calibration_hint=hint,
     )
 
