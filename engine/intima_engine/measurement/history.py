@@ -1,0 +1,97 @@
+"""What measuring remembers between frames, as a few small arrays. NaN means "none"."""
+
+from dataclasses import dataclass, field, fields
+from math import nan
+from operator import attrgetter
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Table = NDArray[np.float64]
+
+SAMPLES_KEPT = 64
+BEATS_KEPT = 6
+# A float holds only 53 of a `seq`'s 63 bits, so tables keep it in two parts.
+SEQ_SPLIT = 2**32
+
+
+class Sample(NamedTuple):
+    """One point of the diameter's waveform: a frame, or the mean of a few fast ones."""
+
+    clock_s: float
+    diameter_mm: float
+    imt_mm: float
+    max_imt_mm: float
+    seq_high: float
+    seq_low: float
+    time_s: float
+
+
+class Upstroke(NamedTuple):
+    """The rise that opens a beat. The last three fields label its minimum diameter."""
+
+    clock_s: float
+    """When the diameter was halfway up."""
+    min_diameter_mm: float
+    distension_mm: float
+    measurable: float
+    """Zero when frames are missing from the rise, so that only its time is known."""
+    imt_mm: float
+    max_imt_mm: float
+    seq_high: float
+    seq_low: float
+    time_s: float
+
+
+@dataclass(slots=True)
+class Running:
+    """The scalars. Each frame changes its own copy of them."""
+
+    clock_s: float = 0.0
+    unseen_s: float = 0.0
+    """How long the wall has been out of sight."""
+    beat_count: float = 0.0
+    last_beat_s: float = 0.0
+
+    segment_start_mm: float = nan
+    segment_is_manual: float = 0.0
+    segment_poor_s: float = 0.0
+
+    # Sums over the frames of the sample that is being gathered.
+    frame_count: float = 0.0
+    clock_sum_s: float = 0.0
+    diameter_sum_mm: float = 0.0
+    imt_sum_mm: float = 0.0
+    max_imt_sum_mm: float = 0.0
+    last_sample_s: float = -1.0
+
+    # The lowest diameter since the last peak, and the highest since that.
+    low_mm: float = nan
+    high_mm: float = nan
+    high_s: float = 0.0
+    last_peak_s: float = -1.0
+    last_upstroke_s: float = 0.0
+
+    def as_array(self) -> Table:
+        return np.array(_running_values(self))
+
+
+_running_values = attrgetter(*(scalar.name for scalar in fields(Running)))
+
+NO_SAMPLES: Table = np.empty((0, len(Sample._fields)))
+NO_UPSTROKE: Table = np.empty(0)
+NO_BEATS: Table = np.empty((0, 2 + len(Upstroke._fields)))
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class History:
+    """`History()` is a new exam. Every field is float64, and all together stay under 5 kB."""
+
+    running: Table = field(default_factory=lambda: Running().as_array())
+    samples: Table = field(default_factory=NO_SAMPLES.copy)
+    """Up to `SAMPLES_KEPT` rows of `Sample`, oldest first, with no gap between them."""
+    upstroke: Table = field(default_factory=NO_UPSTROKE.copy)
+    """The `Upstroke` of the beat in progress, or empty."""
+    beats: Table = field(default_factory=NO_BEATS.copy)
+    """Up to `BEATS_KEPT` rows: a beat's number, its duration, then its `Upstroke`."""
