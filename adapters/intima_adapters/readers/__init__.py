@@ -1,6 +1,6 @@
 """Every supported file, read lazily through `open_sequence`."""
 
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from pkgutil import resolve_name
 
@@ -58,12 +58,18 @@ def is_supported(path: Path) -> bool:
     """Whether a file that was found in a folder looks like one to open."""
     if path.suffix.lower() == ".raw" and path.with_suffix(".mhd").exists():
         return False
-    return path.suffix.lower() in (*_READERS, _RECORDING_SUFFIX) or _is_dicom(path)
+    if path.suffix.lower() in (*_READERS, _RECORDING_SUFFIX):
+        return True
+    with suppress(OSError):
+        return path.is_file() and _is_dicom(path)
+    return False
 
 
 def _open(path: Path, calibration: Calibration) -> FrameSequence:
     if path.is_dir():
         raise InputError("it is a folder; name a file in it")
+    if path.exists() and not path.is_file():
+        raise InputError("it is a pipe or a device; save it to a file first")
     if path.stat().st_size == 0:
         raise InputError("it is empty; save or copy it again")
     if path.suffix.lower() == _RECORDING_SUFFIX:

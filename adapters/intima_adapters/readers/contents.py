@@ -52,6 +52,7 @@ class Contents:
     calibration_hint: str = ""
     """Why a step is missing, or how to find it."""
     warnings: Sequence[str] = ()
+    data_path: Path | None = None
 
 
 class UncalibratedError(InputError):
@@ -83,13 +84,13 @@ class CalibratedSequence(FrameSequence):
         require_frame_shape(contents.lines, contents.samples)
         if contents.frames < 1:
             raise InputError("it holds no frames; save it again with at least one")
-        self.path = path
+        self.path, self.data_path = path, contents.data_path
         self.details = {"format": contents.format, **contents.details}
         self._contents = contents
         self._warnings = list(contents.warnings)
         self.geometry = self._calibrated_geometry(calibration)
         self._set_timing(calibration.frame_rate_hz)
-        self._cue = Cue(stream_name(path), printable(path))
+        self._cue = Cue(stream_name(path), printable(path.absolute()))
         self._reading = threading.Lock()
         self._resources = resources.pop_all()
         for warning in self._warnings:
@@ -104,7 +105,8 @@ class CalibratedSequence(FrameSequence):
             with self._reading:
                 data = self._contents.read(index)
             data = np.require(data, _wire_type(data.dtype), ["C", "W", "A"])
-            return Frame(data, self.geometry, index, float(time_s))
+            # Whole microseconds survive being added to a Unix time, as a replay does.
+            return Frame(data, self.geometry, index, round(float(time_s), 6))
         except InputError as error:
             raise InputError(f"{printable(self.path)}: frame {index}: {error}") from error
 

@@ -131,6 +131,7 @@ def read_npz(path: Path, resources: ExitStack) -> Contents:
         lateral_step_mm=archive.number("lateral_step_mm"),
         depth_origin_mm=archive.number("depth_origin_mm") or 0.0,
         frame_rate_hz=archive.number("frame_rate_hz"),
+        times_s=_times_s(archive, frames),
         reference=lambda: _reference(archive, frames, lines) if traced else None,
         details={"reference curves": "LI and MA" if traced else "none"},
         calibration_hint="or save it in the file, named with underscores, as in 'axial_step_mm'",
@@ -158,6 +159,15 @@ def _frame_reader(
         return gathered.T
 
     return lambda index: block(index - index % block_frames)[index % block_frames].copy()
+
+
+def _times_s(archive: _Archive, frames: int) -> list[float] | None:
+    if "time_s" not in archive.names:
+        return None
+    member = archive.member("time_s")
+    if math.prod(member.shape) != frames or member.dtype.kind not in "iuf":
+        raise InputError(f"'time_s' has the shape {member.shape}; save one number for each frame")
+    return list(map(float, member.whole().ravel()))
 
 
 def _reference(archive: _Archive, frames: int, lines: int) -> Reference:

@@ -117,6 +117,7 @@ def read_plus(path: Path, resources: ExitStack) -> Contents:
         details={"orientation": orientation.letters},
         calibration_hint="Plus stores none; RF at 40 MHz has an axial step of 0.01925",
         warnings=warnings,
+        data_path=Path(data.file.name),
     )
 
 

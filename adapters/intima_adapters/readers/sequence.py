@@ -50,6 +50,8 @@ class FrameSequence(ABC):
     """A file's frames, read one at a time, in any order and from any thread. Close it after use."""
 
     path: Path
+    data_path: Path | None = None
+    """The file that holds the frames, for a format in which that may be another."""
     geometry: Geometry
     """The first frame's. Only a recording can change it later."""
     frame_rate_hz: float

@@ -1,7 +1,6 @@
 """The options that several commands share: a file's calibration, and how to analyse it."""
 
 import re
-import sys
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -9,7 +8,6 @@ import typer
 if TYPE_CHECKING:
     from intima_adapters.analysis import Method
     from intima_adapters.readers import Calibration
-    from intima_engine import Settings
 
 
 def _option(name: str, metavar: str, text: str) -> Any:
@@ -110,14 +108,6 @@ def parse_points(text: str) -> tuple[tuple[float, float], ...]:
             ) from None
         points.append((x_mm, depth_mm))
     return tuple(points)
-
-
-def warm_up_aloud(settings: "Settings") -> None:
-    """Get the engine ready, saying so if that takes a while."""
-    from intima_engine import warm_up
-
-    notice = "Compiling the engine with numba. This happens once, and takes up to a minute."
-    warm_up(settings, lambda: print(notice, file=sys.stderr, flush=True))
 
 
 def _lower(choice: str | None) -> Any:

@@ -1,0 +1,29 @@
+"""Files that appear whole or not at all."""
+
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+PART_PREFIX = ".part-"
+
+
+@contextmanager
+def atomic_path(path: Path, scratch: Path | None = None) -> Iterator[Path]:
+    """A path to write to, with the same suffix, that becomes `path` if the block succeeds.
+
+    It lies beside `path`, or in the folder `scratch` on the same file system.
+    """
+    part = (scratch or path.parent) / f"{PART_PREFIX}{secrets.token_hex(8)}{path.suffix}"
+    try:
+        part.touch()
+    except OSError as error:
+        raise OSError(f"cannot write {path}: {error.strerror}") from error
+    try:
+        yield part
+        with part.open("rb+") as written:
+            os.fsync(written.fileno())
+        part.replace(path)
+    finally:
+        part.unlink(missing_ok=True)
