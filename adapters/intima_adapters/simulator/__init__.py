@@ -1,5 +1,6 @@
 """A carotid phantom: ultrasound frames from moving scatterers, with exact truth."""
 
+from intima_adapters.simulator.changes import change_scene
 from intima_adapters.simulator.draws import FAMILIES, Family, draw_scene
 from intima_adapters.simulator.scene import Jump, Lesion, Lift, Scene, Shadow
 from intima_adapters.simulator.simulator import Simulator
@@ -15,5 +16,6 @@ __all__ = [
     "Shadow",
     "Simulator",
     "Truth",
+    "change_scene",
     "draw_scene",
 ]

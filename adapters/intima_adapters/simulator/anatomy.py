@@ -2,13 +2,14 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from intima_adapters.simulator.scene import Lesion, Purpose, Scene, amplitude
 
-Curve = NDArray[np.float64]
+Curve = NDArray[np.floating[Any]]
 
 CURVATURE_REACH_MM = 19.0
 UNDULATION_MM = 0.06

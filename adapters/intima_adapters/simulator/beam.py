@@ -104,7 +104,7 @@ class Beam:
 
     def delay(self, down_mm: float) -> Spectrum:
         """The factor that moves an echo deeper."""
-        return np.exp(-1j * down_mm * self._wavenumbers).astype(np.complex64)
+        return np.asarray(np.exp(-1j * down_mm * self._wavenumbers), np.complex64)
 
     def receive(self, spectrum: Spectrum, gain_step_db: float) -> NDArray[Any]:
         """The frame's samples, of the scene's kind."""
@@ -114,19 +114,24 @@ class Beam:
         ceiling = math.inf if scene.clip_db is None else counts * amplitude(scene.clip_db)
         counts *= amplitude(gain_step_db)
         if scene.kind == "rf":
-            rf = fft.irfft(spectrum, rows)[:, kept] * np.float32(counts)
-            rf += np.float32(scene.dc_offset)
-            low, high = scene.dc_offset - ceiling, scene.dc_offset + ceiling
-            np.clip(rf, max(low, -32768), min(high, 32767), out=rf)
-            return np.rint(rf, out=rf).astype(np.int16)
+            return self._digitise(fft.irfft(spectrum, rows)[:, kept] * np.float32(counts), ceiling)
         analytic = fft.ifft(spectrum, rows)[:, kept] * np.float32(2 * counts)
         if scene.clip_db is not None:
             analytic *= ceiling / np.maximum(np.abs(analytic), ceiling)
         if scene.kind == "iq":
-            return analytic * np.exp(-1j * self._carrier * self.depth_mm[kept]).astype(np.complex64)
-        envelope = np.abs(analytic)
-        if scene.kind == "envelope":
-            return envelope
-        below_white_db = 20 * np.log10(envelope / ADVENTITIA_COUNTS + 1e-9) - WHITE_DB
-        grey = np.clip(255 * (1 + below_white_db / scene.dynamic_range_db), 0, 255)
+            demodulation = np.exp(-1j * self._carrier * self.depth_mm[kept])
+            return np.asarray(analytic * demodulation, np.complex64)
+        envelope = np.asarray(np.abs(analytic), np.float32)
+        return envelope if scene.kind == "envelope" else self._compress(envelope)
+
+    def _digitise(self, rf: Field, ceiling: float) -> NDArray[np.int16]:
+        offset, full_scale = self._scene.dc_offset, np.iinfo(np.int16)
+        rf += np.float32(offset)
+        low, high = max(offset - ceiling, full_scale.min), min(offset + ceiling, full_scale.max)
+        np.rint(np.clip(rf, low, high, out=rf), out=rf)
+        return rf.astype(np.int16)
+
+    def _compress(self, envelope: Field) -> NDArray[np.uint8]:
+        over_white_db = 20 * np.log10(envelope / ADVENTITIA_COUNTS + 1e-9) - WHITE_DB
+        grey = np.clip(255 * (1 + over_white_db / self._scene.dynamic_range_db), 0, 255)
         return np.asarray(np.rint(grey), np.uint8)

@@ -134,7 +134,7 @@ class _Draw:
         return self._random.random() < (probability or self._ranges.artefact_chance)
 
     def _pick(self, options: Sequence[Option]) -> Option:
-        return options[self._random.integers(len(options))]
+        return options[int(self._random.integers(len(options)))]
 
     def _vary(self, scene: Scene, *names: str) -> Scene:
         drawn = {name: self.between(*getattr(self._ranges, name)) for name in names}

@@ -63,7 +63,8 @@ class Motion:
         late = 0.0
         if scene.timing_jitter and seq:
             late = scene.timing_jitter * scene.random(Purpose.TIMING, seq).uniform(-1, 1)
-        return (seq + late) / scene.frame_rate_hz
+        # Whole microseconds survive being added to a Unix time, so live and file agree.
+        return round((seq + late) / scene.frame_rate_hz, 6)
 
     def beat_times_s(self, start_s: float, end_s: float) -> list[float]:
         """The moments of smallest diameter from `start_s` to `end_s`."""

@@ -76,7 +76,7 @@ class Simulator:
         random = self.scene.random(Purpose.FRAME, seq)
         first = random.integers(len(pool) - self.scene.lines + 1)
         phases = np.exp(2j * np.pi * random.random(pool.shape[1])).astype(np.complex64)
-        return pool[first : first + self.scene.lines] * phases
+        return np.asarray(pool[first : first + self.scene.lines] * phases)
 
     @cached_property
     def _slabs(self) -> list[Spectrum]:
@@ -99,4 +99,4 @@ class Simulator:
         random = self.scene.random(Purpose.NOISE, 1)
         blood = beam.echo(random.standard_normal((len(beam.x_mm), len(beam.depth_mm)), np.float32))
         blood = blood[beam.lines_at(0)] * np.float32(amplitude(-self.scene.contrast_db))
-        return self._noise + np.vstack([blood, blood[::-1].conj()])
+        return np.asarray(self._noise + np.vstack([blood, blood[::-1].conj()]))

@@ -21,6 +21,10 @@ ROUGHNESS_MM = 0.02
 SHEET_TAPS = 4
 FASCIA_PER_MM = 0.5
 STREAK_DB = 4.5
+FOCAL_ZONE_MM = 3.0
+FADING_DB_PER_MM = 0.7
+"""Time-gain compensation makes up for attenuation down to the artery, but not far beyond it."""
+DB_PER_NEPER = 20 / math.log(10)
 RING_DOWN_MM = 0.9
 PLAQUE_DB = {"dark": -21.0, "bright": -3.0, "mixed": -11.0, "calcified": -8.0}
 
@@ -70,8 +74,8 @@ class _Neck:
         if scene.subject == "cross-section":
             self._top_mm = np.full_like(self._x_mm, self._top_mm.min())
             self._bottom_mm = np.full_like(self._x_mm, self._bottom_mm.max())
-        self._streaks = self._texture(along_mm=9, down_mm=1.1)
-        self._level = self._tissue * np.exp(self._streaks * np.float32(STREAK_DB / 8.686))
+        streaks = self._texture(along_mm=9, down_mm=1.1)
+        self._level = self._tissue * np.exp(streaks * (STREAK_DB / DB_PER_NEPER))
         self._sheets: list[Sheet] = []
 
     def add_fascia(self) -> None:
@@ -125,7 +129,7 @@ class _Neck:
         level = self._level[:, rows]
         wall = np.where(outside_mm < 0, self._media(rows), level + (1 - level) * adventitia)
         wall *= (depth_mm < _column(anatomy.near_mm)) | (depth_mm > _column(anatomy.li_mm))
-        level += (wall - level) * _column(anatomy.in_plane)
+        level += (wall - level) * _column(1 - (1 - anatomy.in_plane) ** 2)
         self._clear_sheets(anatomy.near_outer_mm - 0.5, anatomy.ma_mm + 0.5, 1 - anatomy.in_plane)
         facing = anatomy.in_plane**2
         if scene.subject == "cross-section":
@@ -148,7 +152,7 @@ class _Neck:
             plaque_db = PLAQUE_DB[plaque.kind] + (7 if plaque.kind == "mixed" else 1.5) * patches
             share = _column(np.minimum(5 * plaque_profile(plaque, self._x_mm), 1)) * body
             level_db += (np.minimum(plaque_db, 2) - level_db) * share
-        return np.exp(level_db / np.float32(8.686))
+        return np.exp(level_db / DB_PER_NEPER)
 
     def slabs(self) -> Slabs:
         anatomy, depth_mm = self._anatomy, self._beam.depth_mm
@@ -161,18 +165,26 @@ class _Neck:
         for skin_mm in (0.3, random.uniform(1.0, 1.8)):
             layer_mm = skin_mm + 0.08 * waves(random, self._x_mm, 20)
             self._scatter_sheet(skin, Sheet(layer_mm, np.full_like(layer_mm, 1.3)), random)
-        under_skin = np.clip(depth_mm - np.float32(SKIN_MM - 0.5), 0, 1)
-        skin *= 1 - under_skin
-        field *= under_skin * (depth_mm < self._beam.bottom_mm)
-        field *= _column(anatomy.transmission)
-        if anatomy.calcium.any():
-            shaded = depth_mm > _column(anatomy.li_mm + CAP_MM)
-            np.multiply(field, _column(anatomy.under_cap), out=field, where=shaded)
+        # The skin reaches down to where a jump takes the rest, or a false lumen would open there.
+        sunk_mm = sum(max(jump.down_mm, 0) for jump in self._scene.jumps)
+        skin *= np.clip(np.float32(SKIN_MM + 0.5 + sunk_mm) - depth_mm, 0, 1)
+        field *= np.clip(depth_mm - np.float32(SKIN_MM - 0.5), 0, 1)
+        self._attenuate(field)
         lumen_mm = np.maximum(anatomy.li_mm - anatomy.near_mm, 0.1)
         below = (depth_mm - _column(anatomy.near_mm + 0.25 * lumen_mm)) / _column(0.5 * lumen_mm)
         far = field * np.clip(below, 0, 1, out=below)
         field -= far
         return Slabs(skin, field, far)
+
+    def _attenuate(self, field: Field) -> None:
+        anatomy, depth_mm = self._anatomy, self._beam.depth_mm
+        beyond_mm = np.maximum(depth_mm - np.float32(self._bottom_mm.max() + FOCAL_ZONE_MM), 0)
+        field *= np.exp(-beyond_mm * FADING_DB_PER_MM / DB_PER_NEPER)
+        field *= depth_mm < self._beam.bottom_mm
+        field *= _column(anatomy.transmission)
+        if anatomy.calcium.any():
+            shaded = depth_mm > _column(anatomy.li_mm + CAP_MM)
+            np.multiply(field, _column(anatomy.under_cap), out=field, where=shaded)
 
     def _scatter_sheet(self, field: Field, sheet: Sheet, random: np.random.Generator) -> None:
         beam, specular, count = self._beam, self._scene.specular, len(self._x_mm)
@@ -202,7 +214,8 @@ class _Neck:
     def _wander(self, depth_mm: Curve, slope: float) -> Curve:
         from_middle_mm = self._x_mm - self._x_mm.mean()
         leaning_mm = self._random.uniform(-slope, slope) * from_middle_mm
-        return depth_mm + leaning_mm + 0.2 * waves(self._random, self._x_mm, 20)
+        wandering_mm: Curve = leaning_mm + 0.2 * waves(self._random, self._x_mm, 20)
+        return depth_mm + wandering_mm
 
     def _texture(self, along_mm: float, down_mm: float) -> Field:
         """A smooth field of unit variance whose grain follows the artery: a sum of plane waves."""
@@ -211,9 +224,10 @@ class _Neck:
         depth_mm = np.arange(len(beam.depth_mm) + lowered.max()) * beam.row_step_mm
         along = np.outer(self._x_mm, random.normal(0, 1 / along_mm, count)) + random.random(count)
         down = np.outer(random.normal(0, 1 / down_mm, count), depth_mm)
-        along, down = ((2 * np.pi * turns).astype(np.float32) for turns in (along, down))
-        level = np.hstack([np.cos(along), np.sin(along)]) * np.float32(math.sqrt(2 / count))
-        level = level @ np.vstack([np.cos(down), np.sin(down)])
+        a, b = ((2 * np.pi * turns).astype(np.float32) for turns in (along, down))
+        # cos(a - b), split so that the sum over the waves is one matrix product.
+        level = np.hstack([np.cos(a), np.sin(a)]) * np.float32(math.sqrt(2 / count))
+        level = level @ np.vstack([np.cos(b), np.sin(b)])
         sheared = sliding_window_view(level, len(beam.depth_mm), axis=1)
         return np.asarray(sheared[np.arange(len(lowered)), lowered], np.float32)
 
