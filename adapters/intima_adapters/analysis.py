@@ -31,6 +31,13 @@ class Method:
         given = {name: value for name, value in chosen.items() if value is not None}
         return replace(recorded or Settings(), **given)
 
+    def require_start(self) -> None:
+        """For the paper's model, wherever no recording gives it a start."""
+        if not self.start:
+            raise InputError(
+                'the paper model cannot find the wall; give 3 to 5 --points "x,z x,z x,z" in it'
+            )
+
 
 @dataclass(frozen=True, slots=True)
 class Analysed:
@@ -52,10 +59,8 @@ def analyse(sequence: FrameSequence, method: Method | None = None) -> Iterator[A
     method = method or Method()
     settings = method.settings(sequence.settings)
     paper_from_scratch = settings.model == "paper" and settings != sequence.settings
-    if paper_from_scratch and not method.start:
-        raise InputError(
-            'the paper model cannot find the wall itself; give 3 to 5 --points "x,z x,z x,z" in it'
-        )
+    if paper_from_scratch:
+        method.require_start()
     _require_inside(sequence, method.start)
     tracker = Tracker(settings)
     forward = follow(sequence, tracker, {0: method.start})

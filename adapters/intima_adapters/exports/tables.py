@@ -41,7 +41,7 @@ def frame_row(result: Mapping[str, Any]) -> list[Any]:
         "beat_imt_mm": measured["imt_mm"],
         "distension_mm": measured["distension_mm"],
         "heart_rate_bpm": measured["heart_rate_bpm"],
-        "plaques": len(plaques),
+        "plaques": len(plaques) if result["status"] == "tracking" else None,
         # The thickest plaque may be the one that a shadow hides.
         "plaque_max_thickness_mm": None
         if None in thicknesses_mm

@@ -16,6 +16,7 @@ from intima_adapters.readers.sequence import (
 from intima_engine import InputError
 
 __all__ = [
+    "RECORDING_SUFFIX",
     "Calibration",
     "Cue",
     "FrameSequence",
@@ -37,7 +38,7 @@ _READERS = {
     ".raw": "clarius:read_clarius",
     **dict.fromkeys((".png", ".tif", ".tiff", ".jpg", ".jpeg", ".bmp"), "picture:read_picture"),
 }
-_RECORDING_SUFFIX = ".mcap"
+RECORDING_SUFFIX = ".mcap"
 _RECORDING_READER = "intima_adapters.recording.reader:open_recording"
 
 
@@ -58,7 +59,7 @@ def is_supported(path: Path) -> bool:
     """Whether a file that was found in a folder looks like one to open."""
     if path.suffix.lower() == ".raw" and path.with_suffix(".mhd").exists():
         return False
-    if path.suffix.lower() in (*_READERS, _RECORDING_SUFFIX):
+    if path.suffix.lower() in (*_READERS, RECORDING_SUFFIX):
         return True
     with suppress(OSError):
         return path.is_file() and _is_dicom(path)
@@ -72,7 +73,7 @@ def _open(path: Path, calibration: Calibration) -> FrameSequence:
         raise InputError("it is a pipe or a device; save it to a file first")
     if path.stat().st_size == 0:
         raise InputError("it is empty; save or copy it again")
-    if path.suffix.lower() == _RECORDING_SUFFIX:
+    if path.suffix.lower() == RECORDING_SUFFIX:
         if calibration != Calibration():
             raise InputError("a recording carries its own calibration; leave those options out")
         recording: FrameSequence = resolve_name(_RECORDING_READER)(path)
@@ -92,7 +93,7 @@ def _reader_name(path: Path) -> str:
         raise InputError(
             "it is packed; unpack a Clarius download with tar -xf and lzop -d, and name its .raw"
         )
-    supported = " ".join((*_READERS, _RECORDING_SUFFIX))
+    supported = " ".join((*_READERS, RECORDING_SUFFIX))
     raise InputError(f"its format is not supported; Intima reads {supported}")
 
 

@@ -92,6 +92,7 @@ class CalibratedSequence(FrameSequence):
         self._set_timing(calibration.frame_rate_hz)
         self._cue = Cue(stream_name(path), printable(path.absolute()))
         self._reading = threading.Lock()
+        self._read_frame(0)  # What cannot be decoded is refused at once.
         self._resources = resources.pop_all()
         for warning in self._warnings:
             log.warning("%s: %s", printable(path), warning)
@@ -100,13 +101,8 @@ class CalibratedSequence(FrameSequence):
         return self._contents.frames
 
     def read(self, index: int) -> Frame:
-        time_s = index / self.frame_rate_hz if self._times_s is None else self._times_s[index]
         try:
-            with self._reading:
-                data = self._contents.read(index)
-            data = np.require(data, _wire_type(data.dtype), ["C", "W", "A"])
-            # Whole microseconds survive being added to a Unix time, as a replay does.
-            return Frame(data, self.geometry, index, round(float(time_s), 6))
+            return self._read_frame(index)
         except InputError as error:
             raise InputError(f"{printable(self.path)}: frame {index}: {error}") from error
 
@@ -119,6 +115,15 @@ class CalibratedSequence(FrameSequence):
 
     def close(self) -> None:
         self._resources.close()
+
+    def _read_frame(self, index: int) -> Frame:
+        with self._reading:
+            data = self._contents.read(index)
+        with np.errstate(over="ignore", invalid="ignore"):
+            data = np.require(data, _wire_type(data.dtype), ["C", "W", "A"])
+        time_s = index / self.frame_rate_hz if self._times_s is None else self._times_s[index]
+        # Whole microseconds survive being added to a Unix time, as a replay does.
+        return Frame(data, self.geometry, index, round(float(time_s), 6))
 
     def _calibrated_geometry(self, given: Calibration) -> Geometry:
         own = self._contents

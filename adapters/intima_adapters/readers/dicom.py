@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from intima_adapters.extras import require_extra
 from intima_adapters.readers.contents import Contents, require_frame_shape
-from intima_adapters.readers.raster import Region
+from intima_adapters.readers.raster import Region, grey
 from intima_adapters.readers.storage import Plain, refusing_damage, whole_frames
 from intima_engine import InputError
 
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 _TWO_DIMENSIONAL = 1
 _TISSUE, _COLOUR_FLOW = 1, 2
 _CENTIMETRES = 3
+_RESIZED = "its region is larger than the picture, which must have been resized"
 _REMEDY = "export it again, uncompressed or as JPEG baseline"
 
 # pydicom logs tracebacks and the values of odd elements, which may name the patient.
@@ -34,34 +35,34 @@ def read_dicom(path: Path, resources: ExitStack) -> Contents:
     file = resources.enter_context(path.open("rb"))
     with refusing_damage("readable DICOM", _REMEDY):
         dataset = dcmread(file, stop_before_pixels=True)
-        pixels = Plain(file, file.tell())
         _require_ultrasound_picture(dataset)
-        frames, warnings = _whole_frames(dataset, pixels)
-        scaled = _scaled_regions(dataset)
-        if len(scaled) > 1:
-            warnings.append(f"it shows {len(scaled)} pictures; the largest is read")
-        trusted = scaled[0] if scaled and _fits(scaled[0], dataset) else None
-        bounds = _bounds(trusted) if trusted else (0, 0, 0, 0)
-        region = Region.within(dataset.Columns, dataset.Rows, *bounds)
-        contents = Contents(
-            format="ultrasound DICOM",
-            kind="bmode",
-            frames=frames,
-            lines=region.lines,
-            samples=region.samples,
-            read=lambda index: region.frame(_screen(dataset, pixels, index)),
-            axial_step_mm=10 * abs(trusted.PhysicalDeltaY) if trusted else None,
-            lateral_step_mm=10 * abs(trusted.PhysicalDeltaX) if trusted else None,
-            frame_rate_hz=_frame_rate_hz(dataset),
-            times_s=_times_s(dataset)[:frames],
-            details={"encoding": dataset.file_meta.TransferSyntaxUID.name} | region.details,
-            calibration_hint="its region is larger than the picture, which must have been resized"
-            if scaled
-            else "it has no ultrasound region with a scale in cm",
-            warnings=warnings,
-        )
-    contents.read(0)  # An encoding that cannot be decoded is refused at once.
-    return contents
+        return _describe(dataset, Plain(file, file.tell()))
+
+
+def _describe(dataset: "Dataset", pixels: Plain) -> Contents:
+    frames, warnings = _whole_frames(dataset, pixels)
+    scaled = _scaled_regions(dataset)
+    if len(scaled) > 1:
+        warnings.append(f"it shows {len(scaled)} pictures; the largest is read")
+    trusted = scaled[0] if scaled and _fits(scaled[0], dataset) else None
+    bounds = _bounds(trusted) if trusted else (0, 0, 0, 0)
+    region = Region.within(dataset.Columns, dataset.Rows, *bounds)
+    grey_levels = _grey_levels(dataset)
+    return Contents(
+        format="ultrasound DICOM",
+        kind="bmode",
+        frames=frames,
+        lines=region.lines,
+        samples=region.samples,
+        read=lambda index: region.frame(_screen(pixels, index, grey_levels)),
+        axial_step_mm=10 * abs(trusted.PhysicalDeltaY) if trusted else None,
+        lateral_step_mm=10 * abs(trusted.PhysicalDeltaX) if trusted else None,
+        frame_rate_hz=_frame_rate_hz(dataset),
+        times_s=_times_s(dataset)[:frames],
+        details={"encoding": dataset.file_meta.TransferSyntaxUID.name} | region.details,
+        calibration_hint=_RESIZED if scaled else "it has no ultrasound region with a scale in cm",
+        warnings=warnings,
+    )
 
 
 def _require_ultrasound_picture(dataset: "Dataset") -> None:
@@ -137,17 +138,25 @@ def _times_s(dataset: "Dataset") -> list[float]:
     return list(accumulate(intervals_ms / 1000))
 
 
-def _screen(dataset: "Dataset", pixels: Plain, index: int) -> NDArray[Any]:
+def _screen(pixels: Plain, index: int, grey_levels: NDArray[Any] | None) -> NDArray[Any]:
     """One frame as it was shown: grey, or red, green and blue."""
-    from pydicom.pixels import apply_color_lut, pixel_array
+    from pydicom.pixels.utils import pixel_array
 
     with refusing_damage("readable DICOM", _REMEDY):
         pixels.file.seek(0)
-        screen: NDArray[Any] = pixel_array(pixels.file, index=index)
-        if dataset.PhotometricInterpretation == "PALETTE COLOR":
-            colours: NDArray[Any] = apply_color_lut(screen, dataset)
-            return (colours >> 8).astype(np.uint8) if colours.max() > 255 else colours.astype("u1")
-        if dataset.PhotometricInterpretation == "MONOCHROME1":
-            white: int = 2**dataset.BitsStored - 1
-            return white - screen
-        return screen
+        stored = pixel_array(pixels.file, index=index)
+        return stored if grey_levels is None else grey_levels.take(stored, mode="clip")
+
+
+def _grey_levels(dataset: "Dataset") -> NDArray[Any] | None:
+    """The brightness of each stored value, where that is not the value itself."""
+    from pydicom.pixels.processing import apply_color_lut
+
+    bits = min(dataset.BitsStored, 16)
+    values = np.arange(2**bits, dtype=np.uint8 if bits <= 8 else np.uint16)
+    if dataset.PhotometricInterpretation == "MONOCHROME1":
+        return values[::-1]
+    if dataset.PhotometricInterpretation != "PALETTE COLOR":
+        return None
+    colours = apply_color_lut(values[None], dataset)
+    return grey((colours >> (8 if colours.max() > 255 else 0)).astype(np.uint8)).ravel()

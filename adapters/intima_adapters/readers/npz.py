@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from intima_adapters.readers.contents import Contents, require_frame_shape
 from intima_adapters.readers.sequence import Reference
-from intima_adapters.readers.storage import Deflated, Plain, Storage, refusing_damage
+from intima_adapters.readers.storage import Deflated, Storage, Stored, refusing_damage
 from intima_engine import InputError
 
 MAX_FORTRAN_ORDER_BYTES = 2**30
@@ -64,6 +64,7 @@ class _Archive:
                 header = npy.read_array_header_1_0 if version_1 else npy.read_array_header_2_0
                 shape, fortran_order, dtype = header(stream)
                 member = _Member(self._storage(entry), stream.tell(), shape, fortran_order, dtype)
+        member.storage.array(0, (member.offset,), np.uint8)  # The CRC covers the header too.
         if dtype.hasobject:
             raise InputError(
                 f"'{name}' holds pickled Python objects, which are never loaded; "
@@ -78,7 +79,7 @@ class _Archive:
         lengths = _ZIP_NAME_LENGTHS.unpack(self._file.read(_ZIP_NAME_LENGTHS.size))
         start = entry.header_offset + _ZIP_NAME_LENGTHS.size + sum(lengths)
         if entry.compress_type == zipfile.ZIP_STORED:
-            return Plain(self._file, start)
+            return Stored(self._file, start, entry.file_size, entry.CRC)
         if entry.compress_type == zipfile.ZIP_DEFLATED:
             return Deflated(self._file, start, entry.file_size, entry.CRC)
         raise NotImplementedError("its compression is not NumPy's")

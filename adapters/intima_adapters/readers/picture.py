@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
-from intima_adapters.readers.contents import Contents, require_frame_shape
+from intima_adapters.readers.contents import Contents
 from intima_adapters.readers.storage import refusing_damage
 from intima_engine import InputError
+from intima_engine.frame import MAX_FRAME_SAMPLES, require_within
 
 _FORMATS = ("PNG", "TIFF", "JPEG", "BMP")
 _FORMAT_NAMES = "PNG, TIFF, JPEG or BMP"
@@ -21,7 +22,7 @@ def read_picture(path: Path, resources: ExitStack) -> Contents:
     with refusing_damage(_FORMAT_NAMES):
         image = resources.enter_context(Image.open(file, formats=_FORMATS))
         pages = getattr(image, "n_frames", 1)
-        require_frame_shape(*image.size)
+        require_within("its number of pixels", image.width * image.height, (1, MAX_FRAME_SAMPLES))
     stored_size = image.size
 
     def read(index: int) -> NDArray[Any]:

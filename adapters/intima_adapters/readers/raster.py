@@ -48,4 +48,4 @@ def grey(picture: NDArray[Any]) -> NDArray[Any]:
         from PIL import Image
 
         return np.asarray(Image.fromarray(picture).convert("L"))
-    return picture[..., :3] @ np.array([0.299, 0.587, 0.114], np.float32)
+    return np.asarray(picture[..., :3] @ np.array([0.299, 0.587, 0.114], np.float32))

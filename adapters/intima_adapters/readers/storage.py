@@ -15,12 +15,13 @@ from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
+from fastcrc import crc32
 from numpy.typing import DTypeLike, NDArray
 
 from intima_engine import InputError
 
 _ENDS_EARLY = "the data ends early; copy the file again from its source"
-_DAMAGED = "the compressed data is damaged; copy the file again from its source"
+_DAMAGED = "the data is damaged; copy the file again from its source"
 
 
 class Storage(Protocol):
@@ -42,8 +43,25 @@ class Plain:
     def array(self, offset: int, shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
         array = np.empty(shape, dtype)
         self.file.seek(self.start + offset)
-        if self.file.readinto(array.reshape(-1).view(np.uint8).data) != array.nbytes:
+        if self.file.readinto(_bytes_of(array)) != array.nbytes:
             raise InputError(_ENDS_EARLY)
+        return array
+
+
+class Stored:
+    """An uncompressed zip member. Read from front to end, it is checked against its CRC."""
+
+    def __init__(self, file: BufferedReader, start: int, size: int, zip_crc: int) -> None:
+        self._plain, self._size, self._zip_crc = Plain(file, start), size, zip_crc
+        self._checked = self._crc = 0
+
+    def array(self, offset: int, shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
+        array = self._plain.array(offset, shape, dtype)
+        if offset == self._checked:
+            self._crc = crc32.iso_hdlc(_bytes_of(array), self._crc)
+            self._checked += array.nbytes
+        if offset + array.nbytes == self._checked == self._size and self._crc != self._zip_crc:
+            raise InputError(_DAMAGED)
         return array
 
 
@@ -78,7 +96,7 @@ class Deflated:
 
     def array(self, offset: int, shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
         array = np.empty(shape, dtype)
-        target = array.reshape(-1).view(np.uint8).data
+        target = _bytes_of(array)
         bookmark = next(mark for mark in reversed(self._bookmarks) if mark.offset <= offset)
         if not bookmark.offset <= self._cursor.offset <= offset:
             self._cursor = bookmark.copy()
@@ -117,7 +135,7 @@ class Deflated:
         cursor.file_offset += len(packed) - len(cursor.inflater.unconsumed_tail)
         cursor.offset += len(data)
         if self._zip_crc is not None:
-            cursor.crc = zlib.crc32(data, cursor.crc)
+            cursor.crc = crc32.iso_hdlc(data, cursor.crc)
         if cursor.offset >= self._bookmarks[-1].offset + self._spacing:
             self._bookmarks.append(cursor.copy())
         return data
@@ -129,6 +147,10 @@ class Deflated:
                 pass
         elif self._cursor.crc != self._zip_crc:
             raise InputError(_DAMAGED)
+
+
+def _bytes_of(array: NDArray[Any]) -> memoryview:
+    return array.reshape(-1).view(np.uint8).data
 
 
 def whole_frames(promised: int, data_bytes: int, frame_bytes: int) -> tuple[int, list[str]]:

@@ -142,28 +142,21 @@ def read_ultrasonix(path: Path, resources: ExitStack) -> Contents:
 def _tag_bytes(header: Header, storage: Plain) -> int:
     """Whether frames are tagged. A wrong answer would slide each frame, like wall motion."""
     size, plain, tagged = storage.size, header.frame_bytes, header.frame_bytes + TAG_BYTES
-    if size == header.frames * plain and not _counts_up(storage, tagged, header.frames):
-        return 0
-    if size == header.frames * tagged or _counts_up(storage, tagged, header.frames):
-        return TAG_BYTES
     if size == header.frames * (tagged + TAG_BYTES):
         raise InputError(
             "it has 8 extra bytes a frame, as spatial compounding may write; "
             "save it again with compounding off"
         )
-    if size > 0 and size % tagged == 0 and size % plain != 0:
+    starts = range(0, size - TAG_BYTES + 1, tagged)[: min(header.frames, 16)]
+    steps = np.diff([storage.array(start, (1,), "<i4").item() for start in starts])
+    # Samples can count up by chance, but not for long. So many tags outweigh the size, which a
+    # cut may have left at any value, and the size outweighs a few.
+    if len(steps) >= 3 and ((steps > 0) & (steps <= 64)).all():
         return TAG_BYTES
-    return 0
-
-
-def _counts_up(storage: Plain, stride: int, frames: int) -> bool:
-    """Whether the integers that would be the first tags rise in small steps."""
-    present = min(frames, 16, (storage.size - TAG_BYTES) // stride + 1)
-    # Two or three integers can rise by chance, which matters only if the size says "no tags".
-    needed = 4 if storage.size == frames * (stride - TAG_BYTES) else 2
-    tags = [storage.array(index * stride, (1,), "<i4").item() for index in range(present)]
-    steps = np.diff(tags)
-    return present >= needed and bool(((steps > 0) & (steps <= 64)).all())
+    if size % plain == 0 and size != header.frames * tagged:
+        return 0
+    counts_up = len(steps) > 0 and ((steps > 0) & (steps <= 4)).all()
+    return TAG_BYTES if counts_up or size % tagged == 0 else 0
 
 
 def _as_lines(stored: Contents, header: Header) -> Contents:
@@ -188,7 +181,7 @@ def _as_lines(stored: Contents, header: Header) -> Contents:
 
     def summed_firings(index: int) -> NDArray[Any]:
         firings = stored.read(index)
-        return np.add(firings[0::2], firings[1::2], dtype=np.float32)
+        return firings.reshape(-1, 2, header.height).sum(axis=1, dtype=np.float32)
 
     details = lines.details | {"pulse inversion": "each line is the sum of two firings"}
     return replace(lines, lines=header.line_density, read=summed_firings, details=details)

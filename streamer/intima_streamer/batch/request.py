@@ -11,7 +11,7 @@ from typing import IO
 
 from intima_adapters.analysis import Method
 from intima_adapters.exports import FORMATS, Format, atomic_path
-from intima_adapters.readers import Calibration, printable
+from intima_adapters.readers import RECORDING_SUFFIX, Calibration, printable
 from intima_engine import InputError
 from intima_engine.frame import require_within
 from intima_streamer.batch.executors import LocalExecutor, cluster_executor, local_cores
@@ -39,6 +39,9 @@ class Request:
     def run(self) -> None:
         """Raises an `InputError` at the end if any file failed."""
         inputs = find_inputs(self.arguments)
+        recordings = any(path.suffix.lower() == RECORDING_SUFFIX for path in inputs)
+        if self.method.model == "paper" and not recordings:
+            self.method.require_start()
         if self.workers is not None:
             require_within("--workers", self.workers, WORKERS_RANGE)
         output = None if self.output in (None, "-") else Path(self.output or ".")
@@ -127,6 +130,8 @@ def _opened(output: Path | None) -> Iterator[IO[bytes]]:
 
 
 def _conclude(names: Sequence[str], outcomes: Sequence[Outcome], stream: IO[str]) -> None:
+    if len(outcomes) == 1 and outcomes[0].status == "failed":
+        raise InputError(f"{names[0]}: {outcomes[0].notes}")
     print(text_table(names, outcomes), file=stream, flush=True)
     if failed := sum(outcome.status == "failed" for outcome in outcomes):
         raise InputError(f"{failed} of {len(outcomes)} files failed; the table gives the causes")
