@@ -5,16 +5,14 @@ One file is one stream, run, geometry and sample type, with `seq` rising. After 
 """
 
 from enum import IntEnum
-from typing import Literal
 
 import msgspec
 
+from intima_adapters.wire.messages import SampleType
 from intima_engine import Action, Geometry, Settings
 
 PROFILE = "intima"
 VERSION = 1
-
-SampleType = Literal["<i2", "<f4", "<c8", "|u1"]
 
 
 class Channel(IntEnum):

@@ -12,8 +12,9 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import cast
 
-from intima_adapters.recording.layout import VERSION, SampleType, Start
+from intima_adapters.recording.layout import VERSION, Start
 from intima_adapters.recording.writer import FileWriter
+from intima_adapters.wire.messages import SampleType
 from intima_engine import Action, Frame, InputError, Settings
 
 log = logging.getLogger(__name__)
@@ -38,7 +39,7 @@ def prepare_folder(folder: Path) -> None:
         ) from error
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True)
 class _Entry:
     frame: Frame
     run: str
@@ -108,7 +109,7 @@ class Recorder:
         entry = _Entry(frame, run, tuple(actions), result)
         if self._accept(entry):
             earlier = [skipped for skipped in self._skipped if entry.follows(skipped)]
-            self._skipped = [skipped for skipped in self._skipped if skipped not in earlier]
+            self._skipped = [skipped for skipped in self._skipped if not entry.follows(skipped)]
             self._enqueue_strays(entry)
             for each in (*earlier, entry):
                 self._enqueue(each, state_before)
@@ -116,7 +117,10 @@ class Recorder:
     def skip(self, frame: Frame, run: str) -> None:
         """Record a frame that will not be analysed. It may be ahead of the one that is."""
         if self._accept(entry := _Entry(frame, run)):
-            self._skipped.append(entry)
+            place = len(self._skipped)
+            while place and self._skipped[place - 1].follows(entry):
+                place -= 1
+            self._skipped.insert(place, entry)
 
     def split(self) -> None:
         """Begin a new file with the next frame: the state has been changed other than by a step."""
@@ -183,8 +187,9 @@ class Recorder:
             if self._file:
                 self._file.finish()
                 self._file.wait_until_stored()
-        except Exception as error:
-            self._fail(f"cannot write to the disk: {getattr(error, 'strerror', None) or error!r}")
+        except Exception as error:  # whatever it is, this thread must not end unnoticed
+            cause = getattr(error, "strerror", None)
+            self._fail(f"cannot write to the disk: {cause}" if cause else str(error) or repr(error))
             self._queue.clear()
             if self._file:
                 with contextlib.suppress(OSError):
