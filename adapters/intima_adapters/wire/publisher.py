@@ -8,7 +8,7 @@ from typing import Self
 
 import zmq
 
-from intima_adapters.wire.messages import SourceState, encode_frame, encode_status, topic
+from intima_adapters.wire.messages import Part, SourceState, encode_frame, encode_status, topic
 from intima_adapters.wire.network import Network
 from intima_engine import Frame
 
@@ -20,11 +20,16 @@ class FramePublisher:
     """Binds `endpoint` and publishes any number of streams on it. For one thread at a time.
 
     Sending never blocks, so an event loop may call it: a subscriber that is `QUEUE_MESSAGES`
-    behind loses frames, and sees the gap in `seq`.
+    behind loses frames, and sees the gap in `seq`. With `patience_s`, sending first waits that
+    long for such a subscriber, and does not wait for it again until it has caught up.
     """
 
     def __init__(
-        self, endpoint: str, keys: Path | None = None, trusted_network: bool = False
+        self,
+        endpoint: str,
+        keys: Path | None = None,
+        trusted_network: bool = False,
+        patience_s: float = 0.0,
     ) -> None:
         self._network = Network(keys, trusted_network)
         try:
@@ -34,6 +39,8 @@ class FramePublisher:
         except BaseException:
             self._network.close()
             raise
+        self._socket.xpub_nodrop = patience_s > 0
+        self._socket.sndtimeo = round(patience_s * 1000)
         self.endpoint = self._socket.get_string(zmq.LAST_ENDPOINT)
         """Where it listens, with the port filled in if that was given as `*`."""
         self._subscriptions: set[bytes] = set()
@@ -55,13 +62,10 @@ class FramePublisher:
 
     def send_frame(self, stream: str, frame: Frame, run: str | None = None) -> None:
         """`frame.data` is sent later, from where it lies: never change it afterwards."""
-        self._read_subscriptions()
-        parts = encode_frame(stream, self.run if run is None else run, frame)
-        self._socket.send_multipart(parts, copy=False)
+        self._send(encode_frame(stream, self.run if run is None else run, frame))
 
     def send_status(self, stream: str, state: SourceState, reason: str | None = None) -> None:
-        self._read_subscriptions()
-        self._socket.send_multipart(encode_status(stream, state, reason))
+        self._send(encode_status(stream, state, reason))
 
     def has_subscriber(self, stream: str) -> bool:
         self._read_subscriptions()
@@ -75,6 +79,15 @@ class FramePublisher:
                 return False
             self._socket.poll(math.ceil(min(left_s, 60) * 1000))
         return True
+
+    def _send(self, parts: list[Part]) -> None:
+        self._read_subscriptions()
+        try:
+            self._socket.send_multipart(parts, copy=False)
+        except zmq.Again:
+            self._socket.xpub_nodrop = False
+            self._socket.send_multipart(parts, copy=False)
+            self._socket.xpub_nodrop = True
 
     def _read_subscriptions(self) -> None:
         while self._socket.get(zmq.EVENTS) == zmq.POLLIN | zmq.POLLOUT:

@@ -1,0 +1,81 @@
+"""Which frame a free worker gets, and which frames are dropped. No I/O.
+
+A stream has one frame in flight. A short backlog is worked off in order, so that a hiccup costs
+nothing; once it is too long or too old, only the newest frame stays. Streams take turns, those
+that track a wall first.
+"""
+
+from collections import deque
+from collections.abc import Callable
+
+from intima_streamer.service.stream import Arrival, Stream
+
+MAX_WAITING_FRAMES = 8
+MAX_WAITING_S = 0.12
+MAX_STREAM_BYTES = 8 * 2**20
+MAX_TOTAL_BYTES = 512 * 2**20
+TRACKING_HEAD_START_S = 0.1
+"""Bounded, so that a probe put back on the skin gets its turn under any load."""
+
+
+class Scheduler:
+    def __init__(self, on_drop: Callable[[Arrival], None]) -> None:
+        self._on_drop = on_drop
+        self._tracking: deque[tuple[float, Stream]] = deque()
+        self._others: deque[tuple[float, Stream]] = deque()
+        self._waiting_bytes = 0
+
+    def add(self, arrival: Arrival) -> None:
+        stream, size = arrival.stream, arrival.message.frame.data.nbytes
+        if not stream.waiting and self._waiting_bytes + size > MAX_TOTAL_BYTES:
+            self._on_drop(arrival)
+            return
+        if not stream.pending:
+            self._join_queue(stream, arrival.received_s)
+        stream.waiting.append(arrival)
+        self._waiting_bytes += size
+        if (
+            len(stream.waiting) > min(MAX_WAITING_FRAMES, MAX_STREAM_BYTES // size)
+            or self._waiting_bytes > MAX_TOTAL_BYTES
+        ):
+            self._keep_newest(stream)
+
+    def take(self, now_s: float) -> Arrival | None:
+        """The next frame to process. Its stream is in flight until `release`."""
+        queue = self._tracking
+        if self._others and (not queue or self._others[0][0] < queue[0][0]):
+            queue = self._others
+        if not queue:
+            return None
+        _, stream = queue.popleft()
+        if now_s - stream.waiting[0].received_s > MAX_WAITING_S:
+            self._keep_newest(stream)
+        stream.in_flight = True
+        return self._pop(stream)
+
+    def release(self, stream: Stream, now_s: float) -> None:
+        stream.in_flight = False
+        if stream.waiting:
+            self._join_queue(stream, now_s)
+
+    def drop_all(self) -> None:
+        for queue in (self._tracking, self._others):
+            while queue:
+                _, stream = queue.popleft()
+                while stream.waiting:
+                    self._on_drop(self._pop(stream))
+
+    def _join_queue(self, stream: Stream, now_s: float) -> None:
+        if stream.status == "tracking":
+            self._tracking.append((now_s - TRACKING_HEAD_START_S, stream))
+        else:
+            self._others.append((now_s, stream))
+
+    def _keep_newest(self, stream: Stream) -> None:
+        while len(stream.waiting) > 1:
+            self._on_drop(self._pop(stream))
+
+    def _pop(self, stream: Stream) -> Arrival:
+        arrival = stream.waiting.popleft()
+        self._waiting_bytes -= arrival.message.frame.data.nbytes
+        return arrival
