@@ -11,7 +11,7 @@ from intima_engine import Action, Frame, InputError, Measurements, Result, Setti
 from intima_engine.settings import Mixture, Model
 
 if TYPE_CHECKING:
-    from intima_engine import Tracker
+    from intima_engine import State, Tracker
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +47,8 @@ class Analysed:
     frame: Frame
     result: Result
     cue: Cue
+    state: "State"
+    """The tracker's, just after this frame: what `follow` needs to go on from the next."""
     engine_s: float
     total_s: float
     """Reading the frame and analysing it."""
@@ -74,10 +76,7 @@ def follow(
     actions: Mapping[int, Sequence[Action]],
     first: int = 0,
 ) -> Iterator[Analysed]:
-    """Go on from frame `first` with `tracker`, adding `actions`, by index, to the recorded ones.
-
-    Between two results `tracker.state` is what a later call needs to go on from there.
-    """
+    """Go on from frame `first` with `tracker`, adding `actions`, by index, to recorded ones."""
     from intima_engine.state import load_state
 
     as_recorded = tracker.settings == sequence.settings
@@ -92,7 +91,9 @@ def follow(
         ended_s = time.perf_counter()
         if not sequence.timed:
             result = replace(result, measurements=Measurements(result.measurements.segment))
-        yield Analysed(index, frame, result, cue, ended_s - read_s, ended_s - began_s)
+        yield Analysed(
+            index, frame, result, cue, tracker.state, ended_s - read_s, ended_s - began_s
+        )
 
 
 def _with_backward_pass(forward: Iterator[Analysed], tracker: "Tracker") -> Iterator[Analysed]:
