@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 Table = NDArray[np.float64]
 
-SAMPLES_KEPT = 64
+SAMPLES_KEPT = 96
 BEATS_KEPT = 6
 # A float holds only 53 of a `seq`'s 63 bits, so tables keep it in two parts.
 SEQ_SPLIT = 2**32
@@ -35,8 +35,12 @@ class Upstroke(NamedTuple):
     """When the diameter was halfway up."""
     min_diameter_mm: float
     distension_mm: float
+    rise_mm: float
+    """The distension as the samples show it, without what falls between them."""
     measurable: float
     """Zero when frames are missing from the rise, so that only its time is known."""
+    arterial: float
+    """Zero when it was too sudden or too slow, so that it neither opens nor closes a beat."""
     imt_mm: float
     max_imt_mm: float
     seq_high: float
@@ -72,6 +76,8 @@ class Running:
     high_s: float = 0.0
     last_peak_s: float = -1.0
     last_upstroke_s: float = 0.0
+    last_interval_s: float = nan
+    """Between the last two upstrokes."""
 
     def as_array(self) -> Table:
         return np.array(_running_values(self))
@@ -86,7 +92,7 @@ NO_BEATS: Table = np.empty((0, 2 + len(Upstroke._fields)))
 
 @dataclass(frozen=True, slots=True, eq=False)
 class History:
-    """`History()` is a new exam. Every field is float64, and all together stay under 5 kB."""
+    """`History()` is a new exam. Every field is float64, and all together stay under 7 kB."""
 
     running: Table = field(default_factory=lambda: Running().as_array())
     samples: Table = field(default_factory=NO_SAMPLES.copy)

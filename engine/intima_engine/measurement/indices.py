@@ -30,6 +30,17 @@ class Stiffness:
     incremental_kpa: float | None
 
 
+def require_pressure(systolic_mmhg: float, diastolic_mmhg: float) -> None:
+    """Refuse what cannot be a blood pressure."""
+    require_within("the systolic pressure in mmHg", systolic_mmhg, SYSTOLIC_RANGE_MMHG)
+    require_within("the diastolic pressure in mmHg", diastolic_mmhg, DIASTOLIC_RANGE_MMHG)
+    if systolic_mmhg <= diastolic_mmhg:
+        raise InputError(
+            f"the pressure is {systolic_mmhg:g}/{diastolic_mmhg:g} mmHg; "
+            "systolic must be above diastolic"
+        )
+
+
 def stiffness(
     diameter_mm: float,
     distension_mm: float,
@@ -39,13 +50,7 @@ def stiffness(
     diameter_kind: Literal["lumen", "adventitial"] = "lumen",
 ) -> Stiffness:
     """`diameter_mm` is the minimum diameter, which in `Measurements` is the lumen's."""
-    require_within("the systolic pressure in mmHg", systolic_mmhg, SYSTOLIC_RANGE_MMHG)
-    require_within("the diastolic pressure in mmHg", diastolic_mmhg, DIASTOLIC_RANGE_MMHG)
-    if systolic_mmhg <= diastolic_mmhg:
-        raise InputError(
-            f"the pressure is {systolic_mmhg:g}/{diastolic_mmhg:g} mmHg; "
-            "systolic must be above diastolic"
-        )
+    require_pressure(systolic_mmhg, diastolic_mmhg)
     require_within("the diameter in mm", diameter_mm, (0.1, 100.0))
     require_within("the distension in mm", distension_mm, (0.001, 100.0))
     pulse_kpa = (systolic_mmhg - diastolic_mmhg) * KPA_PER_MMHG

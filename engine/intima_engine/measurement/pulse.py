@@ -10,6 +10,7 @@ from math import isnan, nan
 
 import numpy as np
 
+from intima_engine.measurement.cycles import DURATION_RANGE_S, is_beat, is_ripple
 from intima_engine.measurement.history import (
     BEATS_KEPT,
     NO_BEATS,
@@ -21,16 +22,13 @@ from intima_engine.measurement.history import (
     Table,
     Upstroke,
 )
-from intima_engine.measurement.upstrokes import MIN_DISTENSION_MM, find_upstroke, noise_sd_mm
+from intima_engine.measurement.upstrokes import MIN_DISTENSION_MM, find_upstroke
 from intima_engine.result import Segment
 
 SAMPLE_S = 0.0195
 LONGEST_GAP_S = 0.27
 # Long enough for the late systolic peak that follows a shoulder in stiff arteries.
 PEAK_PATIENCE_S = 0.18
-DURATION_RANGE_S = (0.27, 2.2)
-# A fall of the whole distension takes an artery longer than this, and a slip of the track less.
-QUICKEST_FALL_S = 0.075
 # Beats are no longer current after this long without an upstroke, or without a whole beat.
 PULSE_LOST_S = 2.5
 BEATS_LOST_S = 5.0
@@ -110,25 +108,20 @@ class Pulse:
 
     def _examine_rise(self) -> None:
         running = self.running
-        noise_mm = noise_sd_mm(self.samples[:, 1])
-        found = find_upstroke(self.samples, running.last_peak_s, running.high_s, noise_mm)
+        found = find_upstroke(self.samples, running.last_peak_s, running.high_s)
         if found is None:
             return
         opening = Upstroke(*self.upstroke.tolist()) if len(self.upstroke) else None
-        if opening and found.clock_s - opening.clock_s <= DURATION_RANGE_S[1]:
-            if _is_ripple(found, opening):
+        interval_s = found.clock_s - opening.clock_s if opening else nan
+        if opening and interval_s <= DURATION_RANGE_S[1]:
+            if opening.arterial and is_ripple(found, opening):
                 return
-            if _is_cycle(opening, found) and not self._fell_abruptly(opening, found, noise_mm):
-                self._add_beat(opening, found.clock_s - opening.clock_s)
+            if is_beat(opening, found, self.samples, running.last_interval_s):
+                self._add_beat(opening, interval_s)
         self.upstroke = np.array(found)
-        running.last_peak_s, running.last_upstroke_s = running.high_s, found.clock_s
-
-    def _fell_abruptly(self, opening: Upstroke, closing: Upstroke, noise_mm: float) -> bool:
-        start = self.samples[:, 0].searchsorted(opening.clock_s)
-        earlier, later = self.samples[start:-1], self.samples[start + 1 :]
-        fastest_mm_s = max(opening.distension_mm, closing.distension_mm) / QUICKEST_FALL_S
-        allowed_mm = fastest_mm_s * (later[:, 0] - earlier[:, 0]) + 3 * noise_mm
-        return bool((earlier[:, 1] - later[:, 1] > allowed_mm).any())
+        running.last_peak_s, running.last_interval_s = running.high_s, interval_s
+        if found.arterial:
+            running.last_upstroke_s = found.clock_s
 
     def _add_beat(self, opening: Upstroke, duration_s: float) -> None:
         running = self.running
@@ -139,19 +132,3 @@ class Pulse:
             moved_mm = Upstroke(*kept[-1, 2:]).min_diameter_mm - opening.min_diameter_mm
             kept = NO_BEATS if abs(moved_mm) > OTHER_PLACE_MM else kept
         self.beats = np.concatenate((kept, ((running.beat_count, duration_s, *opening),)))
-
-
-def _is_ripple(rise: Upstroke, opening: Upstroke) -> bool:
-    """The wave after the dicrotic notch is small, and starts before the diameter is back down."""
-    starts_high = rise.min_diameter_mm > opening.min_diameter_mm + 0.2 * opening.distension_mm
-    return rise.distension_mm < (0.55 if starts_high else 0.3) * opening.distension_mm
-
-
-def _is_cycle(opening: Upstroke, closing: Upstroke) -> bool:
-    """Whether the diameter came back, in a heartbeat's time, from a rise that was no ripple."""
-    return (
-        bool(opening.measurable)
-        and closing.clock_s - opening.clock_s >= DURATION_RANGE_S[0]
-        and abs(closing.min_diameter_mm - opening.min_diameter_mm) < 0.7 * opening.distension_mm
-        and not _is_ripple(opening, closing)
-    )
