@@ -41,7 +41,10 @@ class Action:
                 require_within("a point's depth in mm", depth_mm, COORDINATE_RANGE_MM)
         if self.centre_mm is not None:
             require_within("the segment's centre in mm", self.centre_mm, COORDINATE_RANGE_MM)
-        if self.kind == "points" and not self.points_mm:
+        if self.kind == "points" and not len(self.points_mm):
             raise InputError("no points were given; give at least one in the far wall")
         if self.kind == "outline" and min(len(self.points_mm), len(self.ma_points_mm)) < 2:
             raise InputError("an outline needs at least two points on LI and two on MA")
+        for name in ("points_mm", "ma_points_mm"):  # lists and arrays are welcome too
+            points = tuple((float(x_mm), float(depth_mm)) for x_mm, depth_mm in getattr(self, name))
+            object.__setattr__(self, name, points)

@@ -50,6 +50,11 @@ class Geometry:
         require_within("axial_step_mm", self.axial_step_mm, AXIAL_STEP_RANGE_MM)
         require_within("lateral_step_mm", self.lateral_step_mm, LATERAL_STEP_RANGE_MM)
         require_within("depth_origin_mm", self.depth_origin_mm, DEPTH_ORIGIN_RANGE_MM)
+        # Plain numbers, whatever was given: a numpy scalar would make the kernels compile again.
+        for name in ("lines", "samples"):
+            object.__setattr__(self, name, int(getattr(self, name)))
+        for name in ("axial_step_mm", "lateral_step_mm", "depth_origin_mm"):
+            object.__setattr__(self, name, float(getattr(self, name)))
 
     @property
     def width_mm(self) -> float:
@@ -60,6 +65,9 @@ class Geometry:
     def bottom_mm(self) -> float:
         """The last sample's depth."""
         return self.depth_origin_mm + (self.samples - 1) * self.axial_step_mm
+
+    def contains(self, x_mm: float, depth_mm: float) -> bool:
+        return 0 <= x_mm <= self.width_mm and self.depth_origin_mm <= depth_mm <= self.bottom_mm
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -1,6 +1,7 @@
 """The Python API: frames in, results out."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from intima_engine.actions import Action
 from intima_engine.frame import Frame
@@ -35,4 +36,11 @@ class Tracker:
 
         Call it just after the frame that follows them. The tracker's own state stays as it is.
         """
-        return list(results)
+        backward = Tracker(self.settings, self.state)
+        revised = []
+        for frame, forward in zip(reversed(frames), reversed(results), strict=True):
+            result = backward.process(frame)
+            # Beats only make sense with time running forward.
+            result = replace(result, measurements=forward.measurements, stage_s=forward.stage_s)
+            revised.append(result if result.status == "tracking" else forward)
+        return revised[::-1]

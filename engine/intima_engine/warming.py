@@ -1,9 +1,49 @@
 """Compiling the kernels, or loading them from numba's cache, before the first real frame."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import cache
+from typing import Any
 
+import numpy as np
+from numba.core import event
+
+from intima_engine.actions import Action
+from intima_engine.echo.band import intensity_of
+from intima_engine.frame import Frame
 from intima_engine.settings import Settings
+from intima_engine.tracker import Tracker
+
+_LINES, _SAMPLES, _AXIAL_STEP_MM, _LATERAL_STEP_MM = 40, 240, 0.05, 0.5
+
+
+class _FirstCompile(event.Listener):
+    def __init__(self, on_compile: Callable[[], None]) -> None:
+        self._announce = cache(on_compile)
+
+    def on_start(self, event: Any) -> None:
+        self._announce()
+
+    def on_end(self, event: Any) -> None:
+        pass
 
 
 def warm_up(settings: Settings, on_compile: Callable[[], None] = lambda: None) -> None:
     """Make every kernel ready. Calls `on_compile` once, first, if they are not in the cache."""
+    with event.install_listener("numba:compile", _FirstCompile(on_compile)):  # type: ignore[no-untyped-call]
+        tracker = Tracker(settings)
+        points = [Action("points", ((1.0, 8.3), (9.0, 8.3)))] if settings.model == "paper" else []
+        frames = list(_drawn_frames())
+        tracker.process(frames[0], points)
+        tracker.process(frames[0])
+        for frame in frames:
+            intensity_of(frame)
+
+
+def _drawn_frames() -> Iterator[Frame]:
+    """A cartoon of an artery, which takes a step down every branch, in each compiled sample type."""
+    depth_mm = np.arange(_SAMPLES) * _AXIAL_STEP_MM
+    layers_mm = (0, 1.9, 2.0, 2.3, 2.4, 2.6, 2.7, 7.9, 8.0, 8.2, 8.3, 8.6, 8.7, 12)
+    grey = (200, 200, 40, 40, 120, 120, 0, 0, 120, 120, 40, 40, 250, 150)
+    picture = np.tile(np.interp(depth_mm, layers_mm, grey), (_LINES, 1))
+    for dtype in (np.uint8, np.int16, np.float32):
+        yield Frame.of(picture.astype(dtype), "bmode", _AXIAL_STEP_MM, _LATERAL_STEP_MM)

@@ -1,0 +1,112 @@
+"""The kernel that detects the envelope, on only the samples that a band needs."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from intima_engine.arrays import Floats, Indices, Singles
+from intima_engine.compiling import kernel
+
+RF, IQ, AMPLITUDE, GREY = range(4)
+
+HALF_TAPS = 12
+"""Fixed, so that the compiler unrolls the filter. Finely sampled RF is merged to suit it."""
+
+
+@kernel
+def _load(line: NDArray[Any], start: int, merge: int, scale: float, out: Singles) -> None:
+    """Sums of `merge` samples from `start` on; the line's end samples stand in beyond its ends."""
+    gain = np.float32(scale)
+    if start >= 0 and start + out.size * merge <= line.size:
+        inside = line[start:]
+        if merge == 1:
+            for j in range(out.size):
+                out[j] = np.float32(inside[j]) * gain
+            return
+        if merge == 2:
+            for j in range(out.size):
+                out[j] = (np.float32(inside[2 * j]) + np.float32(inside[2 * j + 1])) * gain
+            return
+    for j in range(out.size):
+        total = np.float32(0)
+        for m in range(merge):
+            total += np.float32(line[min(max(start + j * merge + m, 0), line.size - 1)])
+        out[j] = total * gain
+
+
+@kernel
+def _detect(raw: Singles, mode: int, taps: Singles, out: Singles) -> None:
+    """Intensity from `raw`, which for RF reaches `HALF_TAPS` further at each end."""
+    if mode == RF:
+        for j in range(out.size):
+            real = taps[0] * raw[j + HALF_TAPS]
+            imaginary = np.float32(0)
+            for k in range(1, HALF_TAPS + 1):
+                before, after = raw[j + (HALF_TAPS - k)], raw[j + (HALF_TAPS + k)]
+                real += taps[k] * (before + after)
+                imaginary += taps[HALF_TAPS + k] * (before - after)
+            out[j] = real * real + imaginary * imaginary
+    elif mode == IQ:
+        for j in range(out.size):
+            out[j] = raw[2 * j] * raw[2 * j] + raw[2 * j + 1] * raw[2 * j + 1]
+    elif mode == AMPLITUDE:
+        for j in range(out.size):
+            out[j] = raw[j] * raw[j]
+    else:
+        for j in range(out.size):
+            out[j] = raw[j]
+
+
+@kernel
+def _add_resampled(values: Singles, first: float, spacing: float, out: Singles) -> None:
+    # Fixed point with 20 fractional bits: unsigned integers spare a conversion and a sign test.
+    position, stride = np.uint64(first * 2**20), np.uint64(spacing * 2**20 + 0.5)
+    for row in range(out.size):
+        index = position >> np.uint64(20)
+        fraction = np.float32(np.int32(position & np.uint64(2**20 - 1))) * np.float32(2.0**-20)
+        out[row] += values[index] + fraction * (values[index + np.uint64(1)] - values[index])
+        position += stride
+
+
+@kernel
+def pooled_intensity(
+    data: NDArray[Any],
+    mode: int,
+    merge: int,
+    scale: float,
+    taps: Singles,
+    lines: Indices,
+    line_offsets: Floats,
+    top_samples: Floats,
+    row_samples: float,
+    out: Singles,
+) -> None:
+    """Fill `out`, `(columns, rows)`, with the mean intensity (or grey) of each column's `lines`.
+
+    Row 0 follows `top_samples` across each column, so that a tilted wall stays sharp. Rows are
+    `row_samples` apart. IQ `data` holds real and imaginary parts in turn.
+    """
+    columns, rows = out.shape
+    spacing = row_samples / merge
+    margin = HALF_TAPS if mode == RF else 0
+    parts = 2 if mode == IQ else 1
+    count = (int(rows * spacing) + 10) // 8 * 8
+    raw = np.empty((count + 2 * margin) * parts, np.float32)
+    detected = np.empty(count, np.float32)
+    for column in range(columns):
+        left, right = max(column - 1, 0), min(column + 1, columns - 1)
+        slope = (top_samples[right] - top_samples[left]) / max(right - left, 1)
+        pooled = out[column]
+        for row in range(rows):
+            pooled[row] = 0
+        for n in range(lines.shape[1]):
+            top = top_samples[column] + slope * line_offsets[column, n] - (merge - 1) / 2
+            top = top if abs(top) < 1e9 else 0.0
+            start = math.floor(top)
+            _load(data[lines[column, n]], (start - margin * merge) * parts, merge, scale, raw)
+            _detect(raw, mode, taps, detected)
+            _add_resampled(detected, (top - start) / merge, spacing, pooled)
+        for row in range(rows):
+            pooled[row] *= np.float32(1 / lines.shape[1])

@@ -1,0 +1,1 @@
+"""The Bayesian model that the default and the published method share, and its optimisers."""

@@ -1,0 +1,1 @@
+"""The default model: finding the far wall, following it, and knowing when it is not seen."""

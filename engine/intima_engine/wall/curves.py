@@ -1,0 +1,128 @@
+"""Arithmetic on curves that have one value for each column."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from intima_engine.actions import Points
+from intima_engine.arrays import Flags, Floats, Indices
+from intima_engine.compiling import kernel
+
+
+@lru_cache(maxsize=256)
+def _smoother(columns: int, width: float, degree: int) -> Floats:
+    distance = (np.arange(columns) - np.arange(columns)[:, None]) / width
+    root_weight = np.exp(-(distance**2) / 4)
+    design = root_weight[..., None] * distance[..., None] ** np.arange(degree + 1)
+    matrix: Floats = np.linalg.pinv(design)[:, 0] * root_weight
+    matrix[np.abs(matrix) < 1e-12] = 0  # subnormal numbers are slow
+    return matrix
+
+
+def smooth(curve: Floats, width: float, degree: int = 1) -> Floats:
+    """Local polynomial regression with a Gaussian window whose SD is `width` columns."""
+    return _smoother(len(curve), width, degree).dot(curve)
+
+
+@kernel
+def line_through(curve: Floats, use: Flags) -> Floats:
+    """The least-squares straight line through the columns in `use`; zero when there are none."""
+    count = sum_x = sum_y = sum_xx = sum_xy = 0.0
+    for x in range(curve.size):
+        if use[x]:
+            count += 1
+            sum_x += x
+            sum_y += curve[x]
+            sum_xx += x * x
+            sum_xy += x * curve[x]
+    count = max(count, 1.0)
+    # The constant keeps a short stretch from tilting the whole line.
+    slope = (sum_xy - sum_x * sum_y / count) / (sum_xx - sum_x * sum_x / count + 2.0)
+    line = np.empty(curve.size)
+    for x in range(curve.size):
+        line[x] = sum_y / count + slope * (x - sum_x / count)
+    return line
+
+
+@kernel
+def bridge(curve: Floats, seen: Flags, end_columns: int) -> Floats:
+    """`curve`, straight across its unseen gaps.
+
+    Beyond its ends it carries on at the slope of the last `end_columns`, or level if that is 0.
+    """
+    bridged = curve.copy()
+    first, last = -1, -1
+    for x in range(curve.size):
+        if seen[x]:
+            for gap in range(last + 1, x if last >= 0 else 0):
+                bridged[gap] = curve[last] + (curve[x] - curve[last]) * (gap - last) / (x - last)
+            first, last = (x if first < 0 else first), x
+    if first >= 0:
+        span = min(end_columns, last - first)
+        left_slope = (bridged[first + span] - bridged[first]) / max(span, end_columns, 1)
+        right_slope = (bridged[last] - bridged[last - span]) / max(span, end_columns, 1)
+        for x in range(first):
+            bridged[x] = curve[first] + left_slope * (x - first)
+        for x in range(last + 1, curve.size):
+            bridged[x] = curve[last] + right_slope * (x - last)
+    return bridged
+
+
+@kernel
+def runs(flags: Flags, shortest: int, widest_gap: int) -> Indices:
+    """The `(start, stop)` of each stretch of at least `shortest` columns, ignoring small gaps."""
+    found = np.empty((flags.size, 2), np.int64)
+    count, start, stop = 0, -1, -1
+    for x in range(flags.size + widest_gap + 1):
+        if x < flags.size and flags[x]:
+            start, stop = (x if start < 0 else start), x + 1
+        elif start >= 0 and x - stop >= widest_gap:
+            if stop - start >= shortest:
+                found[count, 0], found[count, 1] = start, stop
+                count += 1
+            start = -1
+    return found[:count]
+
+
+def in_runs(flags: Flags, shortest: int, widest_gap: int = 0) -> Flags:
+    """The columns that `runs` covers."""
+    covered = np.zeros(len(flags), np.bool_)
+    for start, stop in runs(flags, shortest, widest_gap).tolist():
+        covered[start:stop] = True
+    return covered
+
+
+@kernel
+def quantile(values: Floats, use: Flags, share: float) -> float:
+    """The value at rank `share` among those in `use`, or among all when none is."""
+    ordered = np.empty(values.size)
+    count = 0
+    everything = not use.any()
+    for x in range(values.size):
+        if everything or use[x]:
+            at = count
+            while at and ordered[at - 1] > values[x]:
+                ordered[at] = ordered[at - 1]
+                at -= 1
+            ordered[at] = values[x]
+            count += 1
+    return float(ordered[int(share * (count - 1) + 0.5)])
+
+
+@kernel
+def slope_of(curve: Floats) -> Floats:
+    """The change for each column, by central differences."""
+    slope = np.empty(curve.size)
+    for x in range(curve.size):
+        left, right = max(x - 1, 0), min(x + 1, curve.size - 1)
+        slope[x] = (curve[right] - curve[left]) / max(right - left, 1)
+    return slope
+
+
+def through_points(points_mm: Points, x_mm: Floats) -> Floats:
+    """The polyline through the operator's points, carried on beyond them at their overall tilt."""
+    point_x, point_depth = np.array(sorted(points_mm)).T
+    tilt = (point_depth[-1] - point_depth[0]) / max(point_x[-1] - point_x[0], 3.0)
+    beyond_mm = x_mm - x_mm.clip(point_x[0], point_x[-1])
+    curve: Floats = np.interp(x_mm, point_x, point_depth) + np.clip(tilt, -0.5, 0.5) * beyond_mm
+    return curve

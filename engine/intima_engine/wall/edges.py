@@ -1,0 +1,148 @@
+"""Moving each curve to its echo's leading edge, and reading the layers that lie about it."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from intima_engine.arrays import Floats, Singles
+from intima_engine.compiling import kernel
+from intima_engine.echo.grid import ROW_MM
+from intima_engine.model.posterior import LI, MA
+from intima_engine.wall.bands import Bands
+
+CENTRE = 28
+"""A profile has this many rows on either side of its curve."""
+
+REACH_ROWS = 6
+"""The farthest that a curve is moved."""
+
+GREY_POWER = 0.5
+"""B-mode's steepest rise is taken in this power of amplitude. People trace the rise of the grey
+levels (a power near 0), which moves with contrast; the true amplitude (1) does not, but it needs
+the scanner's own compression curve."""
+
+
+class Layers(NamedTuple):
+    """The levels in each column, in dB under the wall's bright echoes."""
+
+    lumen_db: Floats
+    intima_db: Floats
+    media_db: Floats
+    """The darkest place just above MA."""
+    inside_db: Floats
+    """The mean over the wall, from under the intima's echo to above the adventitia's."""
+    adventitia_db: Floats
+    beyond_db: Floats
+    """The mean from 0.3 to 0.6 mm under MA, past the echo of the interface itself."""
+    pause: Floats
+    """The least slope between the two edges, over LI's own. It is negative in a dark media."""
+    intima_width_mm: Floats
+    """From LI to where its echo has stopped rising and begun to fall most steeply."""
+
+
+def log_amplitude_per_db(compressed: bool) -> float:
+    return (GREY_POWER if compressed else 1.0) * math.log(10) / 20
+
+
+def leading_edges(bands: Bands, curves_mm: Floats) -> tuple[Floats, Layers]:
+    per_db = log_amplitude_per_db(bands.compressed)
+    amplitude = np.exp(bands.levels_db * per_db)
+    rows = bands.rows_of(curves_mm)
+    upper, lower = profiles(amplitude[LI], rows[LI]), profiles(amplitude[MA], rows[MA])
+    moved, layers = _read_layers(upper, lower, (curves_mm[MA] - curves_mm[LI]) / ROW_MM)
+    layers[:6] = np.log(layers[:6]) / per_db
+    layers[7] *= ROW_MM
+    return curves_mm + moved * ROW_MM, Layers(*layers)
+
+
+@kernel
+def profiles(amplitude: Singles, rows: Floats) -> Singles:
+    """The amplitude about a curve, averaged along it over some 2 mm, `(columns, 2 CENTRE + 1)`."""
+    columns, last = amplitude.shape[0], amplitude.shape[1] - 1
+    aligned = np.empty((columns, 2 * CENTRE + 1), np.float32)
+    for column in range(columns):
+        row = min(max(rows[column], 0.0), last)
+        top, fraction, line = int(row) - CENTRE, np.float32(row - int(row)), amplitude[column]
+        for n in range(aligned.shape[1]):
+            upper = line[np.uint64(min(max(top + n, 0), last))]
+            lower = line[np.uint64(min(max(top + n + 1, 0), last))]
+            aligned[column, n] = upper + fraction * (lower - upper)
+    averaged = np.zeros_like(aligned)
+    for column in range(columns):
+        out = averaged[column]
+        for offset in range(-2, 3):
+            other = aligned[min(max(column + offset, 0), columns - 1)]
+            weight = np.float32((3 - abs(offset)) / 9)
+            for n in range(out.size):
+                out[n] += weight * other[n]
+    return averaged
+
+
+@kernel
+def _steepest(profile: Singles, first: int, last: int) -> float:
+    """The row, to a fraction, of the steepest rise that peaks between `first` and `last`."""
+    found, best = float(CENTRE), 0.0
+    for row in range(first, last + 1):
+        before = profile[row] - profile[row - 2]
+        here = profile[row + 1] - profile[row - 1]
+        after = profile[row + 2] - profile[row]
+        nearness = 1 / (1 + ((row - CENTRE) / 5) ** 2)
+        if here > before and here >= after and here * nearness > best:
+            best = here * nearness
+            found = row + (after - before) / (2 * (2 * here - before - after))
+    return found
+
+
+@kernel
+def _least_mean_most(profile: Singles, first: int, last: int) -> tuple[float, float, float]:
+    least, total, most = np.inf, 0.0, 0.0
+    first = min(max(first, 0), profile.size - 1)
+    last = min(max(last, first), profile.size - 1)
+    for row in range(first, last + 1):
+        least, most = min(least, profile[row]), max(most, profile[row])
+        total += profile[row]
+    return least, total / (last - first + 1), most
+
+
+@kernel
+def _read_layers(uppers: Singles, lowers: Singles, gaps: Floats) -> tuple[Floats, Floats]:
+    moved, layers = np.empty((2, gaps.size)), np.empty((8, gaps.size))
+    for column in range(gaps.size):
+        upper, lower, gap = uppers[column], lowers[column], gaps[column]
+        room = int(min(max(gap / 2 - 0.5, 1.0), REACH_ROWS))
+        li_exact = _steepest(upper, CENTRE - REACH_ROWS, CENTRE + room)
+        ma_exact = _steepest(lower, CENTRE - room, CENTRE + REACH_ROWS)
+        moved[0, column], moved[1, column] = li_exact - CENTRE, ma_exact - CENTRE
+        li, ma = int(li_exact + 0.5), int(ma_exact + 0.5)
+        apart = int(min(max(gap + ma_exact - li_exact + 0.5, 2.0), 1000.0))
+
+        least_slope, fall = np.inf, li + 1
+        for row in range(li + 1, min(li + apart, upper.size - 1)):
+            if upper[row + 1] - upper[row - 1] < least_slope:
+                least_slope, fall = upper[row + 1] - upper[row - 1], row
+        layers[0, column] = _least_mean_most(upper, li - 24, li - 7)[1]
+        layers[1, column] = _least_mean_most(upper, li, li + min(7, apart // 2))[2]
+        layers[2, column] = _least_mean_most(lower, ma - min(10, apart - 2), ma)[0]
+        layers[3, column] = _least_mean_most(lower, ma - max(apart - 8, apart // 3), ma - 3)[1]
+        layers[4, column] = _least_mean_most(lower, ma, ma + 9)[2]
+        layers[5, column] = _least_mean_most(lower, ma + 7, ma + 16)[1]
+        layers[6, column] = least_slope / max(upper[li + 1] - upper[li - 1], 1e-9)
+        layers[7, column] = fall - li_exact
+    return moved, layers
+
+
+@kernel
+def read_last_echo(near: Singles) -> tuple[Floats, Floats]:
+    """For the near wall's profiles: the rows to its leading edge, and the amplitudes before, in and
+    after its echo.
+    """
+    moved, shown = np.empty(len(near)), np.empty((3, len(near)))
+    for column in range(len(near)):
+        profile = near[column]
+        exact = _steepest(profile, np.int64(CENTRE - 3), np.int64(CENTRE + 4))
+        moved[column], edge = exact - CENTRE, int(exact + 0.5)
+        shown[0, column] = _least_mean_most(profile, edge - 6, edge)[0]
+        shown[1, column] = _least_mean_most(profile, edge, edge + 5)[2]
+        shown[2, column] = _least_mean_most(profile, edge + 12, edge + 20)[2]
+    return moved, shown

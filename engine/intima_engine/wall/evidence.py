@@ -1,0 +1,94 @@
+"""What the mixtures cannot see: that each curve lies on a rising edge, and near its prediction."""
+
+import numpy as np
+
+from intima_engine.arrays import Floats, Singles
+from intima_engine.compiling import kernel
+from intima_engine.echo.grid import ROW_MM
+from intima_engine.model.posterior import LI, MA
+from intima_engine.wall.bands import WINDOW_ROW, Bands
+
+LI_EDGE_NATS = 6.0
+HALF_CONVINCED_DB = 6.0
+"""Any clear rise out of the lumen will do for LI, since an intima can be faint."""
+
+MA_EDGE_NATS = 10.0
+"""MA's evidence keeps growing with brightness, so the adventitia beats echoes in the media."""
+
+TEMPORAL_SD_MM = 0.12
+TEMPORAL_MOST_NATS = 1.0
+"""The prediction settles close calls, and cannot hold a curve against the picture."""
+
+
+def window_costs(
+    bands: Bands, tissue_costs: Singles, predicted_mm: Floats, trust: float
+) -> Singles:
+    """`(2, columns, window rows)`: the tissue costs, less the edges' evidence, with Eq. 17."""
+    calm_db = _calm(bands.levels_db)
+    root_amplitude = np.exp(calm_db[MA] * (np.log(10).item() / 40))
+    costs = np.empty((2, calm_db.shape[1], bands.window_rows), np.float32)
+    for curve, first in enumerate(WINDOW_ROW):
+        costs[curve] = tissue_costs[curve, :, first : first + bands.window_rows]
+    _reward_first_rise(calm_db[LI], WINDOW_ROW[LI], LI_EDGE_NATS, HALF_CONVINCED_DB, costs[LI])
+    _reward_bright_rise(root_amplitude, WINDOW_ROW[MA], MA_EDGE_NATS, costs[MA])
+    predicted_rows = bands.rows_of(predicted_mm)
+    weight = (ROW_MM / TEMPORAL_SD_MM) ** 2 / 2
+    for curve, first in enumerate(WINDOW_ROW):
+        _charge_distance(
+            predicted_rows[curve] - first, weight, trust * TEMPORAL_MOST_NATS, costs[curve]
+        )
+    return costs
+
+
+@kernel
+def _calm(levels_db: Singles) -> Singles:
+    """Average each column with its neighbours, 1-2-1."""
+    calm = np.empty_like(levels_db)
+    columns = levels_db.shape[1]
+    for curve in range(2):
+        for column in range(columns):
+            left, here = levels_db[curve, max(column - 1, 0)], levels_db[curve, column]
+            right, out = levels_db[curve, min(column + 1, columns - 1)], calm[curve, column]
+            for row in range(out.size):
+                out[row] = (left[row] + right[row] + here[row] + here[row]) * np.float32(0.25)
+    return calm
+
+
+@kernel
+def _reward_first_rise(
+    levels_db: Singles, first: int, nats: float, half_db: float, costs: Singles
+) -> None:
+    """Compare the echo just under each row with the mean over half a millimetre above it."""
+    for column in range(costs.shape[0]):
+        above, below = levels_db[column, first - 14 :], levels_db[column, first:]
+        for row in range(costs.shape[1]):
+            lumen = np.float32(0)
+            for n in range(6):
+                lumen += above[row + 2 * n]
+            lumen = max(lumen * np.float32(1 / 6), (above[row + 9] + above[row + 10]) / 2)
+            echo = (below[row + 1] + below[row + 2] + below[row + 3]) * np.float32(1 / 3)
+            rise = max(echo - lumen, np.float32(0))
+            costs[column, row] -= np.float32(nats) * rise / (rise + np.float32(half_db))
+
+
+@kernel
+def _reward_bright_rise(brightness: Singles, first: int, nats: float, costs: Singles) -> None:
+    for column in range(costs.shape[0]):
+        above, below = brightness[column, first - 4 :], brightness[column, first + 1 :]
+        brightest = np.float32(0)
+        for value in brightness[column]:
+            brightest = max(brightest, value)
+        # A dim stretch of wall counts nearly as much as a bright one; a shadow hardly at all.
+        weight = np.float32(nats / 3 / (0.75 * brightest + 0.25))
+        for row in range(costs.shape[1]):
+            rise = below[row] + below[row + 1] + below[row + 2]
+            rise -= above[row] + above[row + 1] + above[row + 2]
+            costs[column, row] -= weight * max(rise, np.float32(0))
+
+
+@kernel
+def _charge_distance(predicted_rows: Floats, weight: float, most: float, costs: Singles) -> None:
+    for column in range(costs.shape[0]):
+        for row in range(costs.shape[1]):
+            distance = np.float32(row) - np.float32(predicted_rows[column])
+            costs[column, row] += min(np.float32(weight) * distance * distance, np.float32(most))

@@ -1,0 +1,69 @@
+"""When to search. Probes spend much of the day in the air, so a stream with no wall is cheap."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from intima_engine.arrays import Floats
+from intima_engine.echo.receiver import GREY_RANGE_DB, BadSamplesError
+from intima_engine.frame import Frame
+
+GLANCE_LINES = 8
+GLANCE_BLOCK_MM = 1.0
+GLANCE_DEPTH_MM = 100.0
+LEAST_RISE_DB = 8.0
+CHANGE_DB = 2.5
+
+IDLE_INTERVAL_S = 0.5
+"""Between searches of a picture that does not change."""
+SEARCHES_PER_S = 6.0
+BURST = 5.0
+"""Searches that can be saved up, for the frames just after a change."""
+
+
+@dataclass(frozen=True, slots=True)
+class Lookout:
+    credit: float = BURST
+    since_search_s: float = 1e9
+    eager_frames: int = 0
+    """How many more frames are searched whether or not the picture changes."""
+    glance_db: Floats = field(default_factory=lambda: np.empty(0))
+    """The picture at the last search that found nothing."""
+    reason: str = ""
+    """Why that search found nothing."""
+
+    def after(self, elapsed_s: float) -> "Lookout":
+        credit = min(self.credit + SEARCHES_PER_S * elapsed_s, BURST)
+        since_s = self.since_search_s + elapsed_s
+        return Lookout(credit, since_s, self.eager_frames, self.glance_db, self.reason)
+
+    def sees_change(self, glance_db: Floats) -> bool:
+        return (
+            glance_db.shape != self.glance_db.shape
+            or np.abs(glance_db - self.glance_db).mean() > CHANGE_DB
+        )
+
+
+def glance(frame: Frame) -> Floats:
+    """The level of a few lines in 1 mm blocks, in dB."""
+    geometry = frame.geometry
+    block = max(2, round(GLANCE_BLOCK_MM / geometry.axial_step_mm))
+    blocks = min(geometry.samples // block, int(GLANCE_DEPTH_MM / GLANCE_BLOCK_MM))
+    every = geometry.lines // GLANCE_LINES
+    lines = frame.data[every // 2 :: every, : blocks * block]
+    samples = lines.astype(np.result_type(lines, np.float64)).reshape(len(lines), blocks, block)
+    if not np.isfinite(samples).all():
+        raise BadSamplesError
+    if geometry.kind == "bmode":
+        grey: Floats = samples.mean(axis=2)
+        return grey * (GREY_RANGE_DB / max(float(np.ptp(samples)), 1e-30))
+    if geometry.kind == "rf":
+        samples = np.diff(samples, axis=2)  # without its offset
+    amplitude: Floats = np.abs(samples).mean(axis=2)
+    return 20 * np.log10(amplitude + 1e-4 * amplitude.max() + 1e-300)
+
+
+def has_signal(glance_db: Floats) -> bool:
+    """A far wall is a rise after a dark stretch. Noise is level, and a lens's ringing only fades."""
+    dark_db = np.minimum.accumulate((glance_db[:, 1:] + glance_db[:, :-1]) / 2, axis=1)
+    return bool((glance_db[:, 2:] - dark_db[:, :-1]).max() >= LEAST_RISE_DB)

@@ -1,0 +1,97 @@
+"""Plaque by the Mannheim criteria: a focal thickening that protrudes into the lumen."""
+
+import numpy as np
+
+from intima_engine.arrays import Flags, Floats
+from intima_engine.echo.grid import COLUMN_MM, columns_in
+from intima_engine.model.posterior import LI, MA
+from intima_engine.result import Plaque
+from intima_engine.wall.curves import bridge, runs
+
+PROTRUSION_MM = 0.5
+RATIO = 1.5
+THICKNESS_MM = 1.5
+
+FOCAL_MM = 0.3
+"""A smaller bulge is within the spread of a healthy wall, whichever criterion it meets."""
+SHORTEST_MM = 2.0
+FOOT_MM = 0.06
+"""A plaque's feet reach out to where it adds less than this. They are no part of the IMT."""
+LEAST_SEEN = 0.6
+"""The share of a plaque's surface that must show."""
+
+
+def least_bulge_mm(surrounding_mm: float) -> float:
+    """What a plaque adds to the wall around it, at the least."""
+    criteria = (PROTRUSION_MM, (RATIO - 1) * surrounding_mm, THICKNESS_MM - surrounding_mm)
+    return max(min(criteria), FOCAL_MM)
+
+
+def find_plaques(
+    x_mm: Floats,
+    curves_mm: Floats,
+    thickness_mm: Floats,
+    surrounding_mm: float,
+    surface_seen: Flags,
+    ma_seen: Flags,
+) -> tuple[tuple[Plaque, ...], Flags]:
+    """The plaques, and the columns that they and their feet cover."""
+    covered = np.zeros(len(x_mm), np.bool_)
+    bulge_mm = thickness_mm - surrounding_mm
+    excess_mm = bulge_mm - least_bulge_mm(surrounding_mm)
+    plaques = []
+    for start, stop in runs(excess_mm >= 0, columns_in(SHORTEST_MM), 1).tolist():
+        body = slice(start, stop)
+        feet = _with_feet(bulge_mm, start, stop)
+        if surface_seen[body].mean() < LEAST_SEEN or not _protrudes(
+            curves_mm, body, feet, bulge_mm
+        ):
+            continue
+        covered[feet] = True
+        start_mm = x_mm[start] - _overhang_mm(excess_mm, start, start - 1)
+        end_mm = x_mm[stop - 1] + _overhang_mm(excess_mm, stop - 1, stop)
+        peak_mm = float(thickness_mm[body].max())
+        heights_mm = (curves_mm[MA] - curves_mm[LI])[body]
+        area_mm2 = np.trapezoid(
+            np.r_[heights_mm[0], heights_mm, heights_mm[-1]], np.r_[start_mm, x_mm[body], end_mm]
+        )
+        met = {
+            "protrusion": peak_mm - surrounding_mm >= PROTRUSION_MM,
+            "ratio": peak_mm >= RATIO * surrounding_mm,
+            "thickness": peak_mm > THICKNESS_MM,
+        }
+        measurable = not len(runs(~ma_seen[body], 2, 0))
+        plaques.append(
+            Plaque(
+                max(float(start_mm), 0.0),
+                float(end_mm),
+                peak_mm if measurable else None,
+                float(area_mm2) if measurable else None,
+                tuple(name for name in met if met[name]) if measurable else ("protrusion",),
+            )
+        )
+    return tuple(plaques), covered
+
+
+def _with_feet(bulge_mm: Floats, start: int, stop: int) -> slice:
+    """Down each flank for as long as it falls, and one column more."""
+    while start > 0 and FOOT_MM < bulge_mm[start - 1] < bulge_mm[start]:
+        start -= 1
+    while stop < len(bulge_mm) and FOOT_MM < bulge_mm[stop] < bulge_mm[stop - 1]:
+        stop += 1
+    return slice(max(start - 1, 0), stop + 1)
+
+
+def _protrudes(curves_mm: Floats, body: slice, feet: slice, bulge_mm: Floats) -> bool:
+    """Whether LI rises. A wall that thickens because MA dives has lost MA to a deeper echo."""
+    around = np.ones(len(bulge_mm), np.bool_)
+    around[feet] = False
+    rise_mm = bridge(curves_mm[LI], around, 12) - curves_mm[LI]
+    return bool(rise_mm[body].sum() > 0.5 * bulge_mm[body].sum())
+
+
+def _overhang_mm(excess_mm: Floats, inside: int, outside: int) -> float:
+    """How far beyond the column `inside` the excess stays positive."""
+    if not 0 <= outside < len(excess_mm):
+        return COLUMN_MM / 3
+    return float(COLUMN_MM * excess_mm[inside] / (excess_mm[inside] - excess_mm[outside]))

@@ -1,0 +1,155 @@
+"""Finding the far wall in one frame, unaided or from the operator's marks."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from intima_engine import reasons
+from intima_engine.actions import Action
+from intima_engine.arrays import Floats
+from intima_engine.echo.grid import column_x_mm, columns_in
+from intima_engine.model.posterior import MA
+from intima_engine.wall import fitting
+from intima_engine.wall.curves import bridge, smooth, through_points
+from intima_engine.wall.doubt import REFUSED, vessel_doubt, wall_doubt
+from intima_engine.wall.fitting import Approach, Fit, Scan
+from intima_engine.wall.outline import guides_for
+from intima_engine.wall.survey import Floor, Survey
+from intima_engine.wall.vessel import Vessel, vessel_around
+
+TYPICAL_IMT_MM = 0.635
+BEYOND_DOUBT = 0.1
+"""With less doubt than this, the weaker floors are not tried."""
+MARKED_ALLOWANCE = 0.8
+"""The operator's word makes up for this much doubt, and for any about the vessel."""
+MARK_SLACK_MM = 1.3
+STEEPEST_TILT = 0.5
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    fit: Fit
+    vessel: Vessel
+    wall_doubt: float
+    vessel_doubt: float
+
+    @property
+    def doubt(self) -> float:
+        return self.wall_doubt + self.vessel_doubt
+
+
+def find_wall(scan: Scan) -> Finding | str:
+    """The artery's far wall, or the reason that there is none."""
+    survey = _survey(scan)
+    findings: list[Finding] = []
+    for floor in survey.floors():
+        if (fit := _wall_on(scan, floor)) is not None:
+            vessel = vessel_around(survey, fit.outline)
+            findings.append(Finding(fit, vessel, wall_doubt(fit.outline), vessel_doubt(vessel)))
+            if findings[-1].doubt < BEYOND_DOUBT:
+                break
+    best = min(findings, key=lambda finding: finding.doubt, default=None)
+    if best is not None and best.doubt < REFUSED:
+        return best
+    in_vessel = any(finding.vessel_doubt < REFUSED / 2 for finding in findings)
+    return reasons.NO_DOUBLE_LINE if in_vessel else reasons.NO_VESSEL
+
+
+def find_marked_wall(scan: Scan, mark: Action) -> Finding | str:
+    """The wall at the operator's points or outline, or the reason that there is none."""
+    geometry = scan.echoes.geometry
+    if not any(geometry.contains(*point) for point in mark.points_mm):
+        return reasons.OUTSIDE_PICTURE
+    survey, x_mm = _survey(scan), column_x_mm(geometry)
+    marked_mm = through_points(mark.points_mm, x_mm)
+    if mark.kind == "outline":
+        fits = [_refined(scan, _outlined_curves(mark, x_mm), fitting.FOLLOW, fitting.FOLLOW)]
+    else:
+        beyond_mm = np.abs(x_mm[:, None] - np.array(mark.points_mm)[:, 0]).min(axis=1)
+        slack_mm = MARK_SLACK_MM + STEEPEST_TILT * beyond_mm
+        floors = survey.floors((marked_mm - slack_mm, marked_mm + slack_mm))
+        fits = [_wall_on(scan, floor) for floor in floors]
+        if len(mark.points_mm) > 1:
+            around_mm = marked_mm + np.array([[-0.5], [0.5]]) * TYPICAL_IMT_MM
+            fits.append(_refined(scan, around_mm, fitting.SETTLE, fitting.SETTLE, fitting.FOLLOW))
+        fits = [fit for fit in fits if fit is not None and _passes(fit, mark, x_mm)]
+    return _vouched_for(survey, fits)
+
+
+def find_wall_near(scan: Scan, ma_mm: Floats) -> Finding | str:
+    """The wall that the operator chose earlier, which was last seen along `ma_mm`."""
+    survey = _survey(scan)
+    floors = survey.floors((ma_mm - 2.0, ma_mm + 2.0))
+    return _vouched_for(survey, [_wall_on(scan, floor) for floor in floors])
+
+
+def _vouched_for(survey: Survey, fits: list[Fit | None]) -> Finding | str:
+    best = min((fit for fit in fits if fit is not None), key=_shortfall, default=None)
+    if best is None or (doubt := wall_doubt(best.outline)) >= REFUSED + MARKED_ALLOWANCE:
+        return reasons.NOT_AT_POINTS
+    return Finding(best, vessel_around(survey, best.outline), doubt, -MARKED_ALLOWANCE)
+
+
+def _survey(scan: Scan) -> Survey:
+    scan.stopwatch.start()
+    survey = Survey(scan.echoes)
+    scan.stopwatch.stop("envelope")
+    return survey
+
+
+def _outlined_curves(mark: Action, x_mm: Floats) -> Floats:
+    """Beyond its ends, an outline carries on at the thickness that it has there."""
+    ma_mm = through_points(mark.ma_points_mm, x_mm)
+    li_x, li_depth = np.array(sorted(mark.points_mm)).T
+    gap_mm = np.interp(x_mm, li_x, through_points(mark.ma_points_mm, li_x) - li_depth)
+    return np.array((ma_mm - np.maximum(gap_mm, fitting.THINNEST_MM), ma_mm))
+
+
+def _passes(fit: Fit, mark: Action, x_mm: Floats) -> bool:
+    point_x, point_depth = np.array(mark.points_mm).T
+    li_mm, ma_mm = (np.interp(point_x, x_mm, curve) for curve in fit.outline.curves_mm)
+    return bool(np.median(np.maximum(li_mm - point_depth, point_depth - ma_mm)) < MARK_SLACK_MM)
+
+
+def _wall_on(scan: Scan, floor: Floor) -> Fit | None:
+    return min(_readings(scan, floor), key=_shortfall, default=None)
+
+
+def _readings(scan: Scan, floor: Floor) -> Iterator[Fit]:
+    """The floor as a healthy wall and, unless that explains all of it, as a wall with plaque."""
+    floor_mm = bridge(floor.depth_mm, floor.seen, 8)
+    thickness_mm = np.array([[TYPICAL_IMT_MM], [0]])
+    approaches = fitting.SETTLE, fitting.FOLLOW
+    healthy = _refined(scan, smooth(floor_mm, 3.0) - thickness_mm, fitting.ACROSS_WALL, *approaches)
+    if healthy is not None:
+        yield healthy
+        if np.count_nonzero(floor.seen & ~healthy.outline.usable) < columns_in(2.25):
+            return
+    # A bright plaque lifts the floor, and never lowers it.
+    base_mm = floor_mm
+    for _ in range(6):
+        base_mm = smooth(np.maximum(floor_mm, base_mm), 12.0)
+    approaches = fitting.ACROSS_PLAQUE, fitting.SETTLE, fitting.SETTLE, fitting.FOLLOW
+    thickened = _refined(scan, base_mm - thickness_mm, *approaches)
+    if thickened is not None:
+        yield thickened
+
+
+def _refined(scan: Scan, guides_mm: Floats, *approaches: Approach) -> Fit | None:
+    """Passes in turn, each about the last one's curves, for as long as there is a wall to see."""
+    fit = None
+    for approach in approaches:
+        bands = fitting.read(scan, guides_mm, approach)
+        fit = fitting.fit_wall(scan, bands, guides_mm, approach)
+        if np.count_nonzero(fit.outline.valid) < columns_in(3.0):
+            return None
+        guides_mm = guides_for(fit.outline.curves_mm)
+    return fit
+
+
+def _shortfall(fit: Fit) -> float:
+    """Orders readings of one wall: the less doubt and the more of it explained, the better."""
+    outline = fit.outline
+    explained = outline.valid | outline.in_plaque
+    return wall_doubt(outline) - 2 * np.count_nonzero(explained) / len(outline.curves_mm[MA])
