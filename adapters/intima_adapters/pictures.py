@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from intima_engine import Frame
 
 MAX_ROWS = 1200
-DYNAMIC_RANGE_DB = 52.0
-WHITE_QUANTILE = 0.997
+DYNAMIC_RANGE_DB = 55.0
+WHITE_QUANTILE = 0.999
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -86,7 +86,8 @@ def _average_rows(values: NDArray[Any], merged: int) -> NDArray[Any]:
     total = values[:, 0:end:merged].copy()
     for offset in range(1, merged):
         total += values[:, offset:end:merged]
-    return total / merged
+    total /= merged
+    return total
 
 
 def _compress(power: NDArray[Any]) -> NDArray[Any]:
@@ -94,13 +95,15 @@ def _compress(power: NDArray[Any]) -> NDArray[Any]:
     some_db = level_db[::3, ::5]
     some_db = some_db[np.isfinite(some_db)]
     white_db = float(np.quantile(some_db, WHITE_QUANTILE)) if some_db.size else 0.0
-    level_db -= white_db - DYNAMIC_RANGE_DB
-    level_db *= 255 / DYNAMIC_RANGE_DB
-    return level_db
+    # The square is a scanner's grey map: blood comes out black, and tissue darker than the walls.
+    share: NDArray[Any] = np.fmax((level_db - white_db) / DYNAMIC_RANGE_DB + 1, 0)
+    return 255 * share * share
 
 
 def _stretch(grey: NDArray[Any]) -> NDArray[Any]:
     """Grey in units that only the scanner knows: darkest to brightest."""
     finite = grey[np.isfinite(grey)]
     black, white = (float(finite.min()), float(finite.max())) if finite.size else (0.0, 0.0)
-    return (grey - black) / (white - black) * 255
+    grey -= black
+    grey /= (white - black) / 255
+    return grey

@@ -1,0 +1,103 @@
+"""`intima report`: one printable page and its tables, for a file or a saved exam."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from intima_streamer.cli import options
+from intima_streamer.cli.review import EditsFolder
+
+if TYPE_CHECKING:
+    from intima_streamer.display.review.session import Review
+
+
+def _option(metavar: str, text: str) -> Any:
+    return typer.Option(metavar=metavar, help=text, show_default=False)
+
+
+def report(
+    file: Annotated[
+        Path,
+        typer.Argument(metavar="FILE", help="Any file that segment reads, or an exam's folder."),
+    ],
+    output: Annotated[Path | None, _option("DIR", "Where to write [./NAME-report].")] = None,
+    frame: Annotated[int | None, _option("N", "The frame to report on, from 0 [the best].")] = None,
+    age: Annotated[float | None, _option("YEARS", "With --sex, gives the percentile.")] = None,
+    sex: Annotated[str | None, _option("female|male", "With --age.")] = None,
+    pressure: Annotated[
+        str | None, _option("120/80", "Brachial blood pressure in mmHg; gives the stiffness.")
+    ] = None,
+    side: Annotated[str | None, _option("right|left", "Which artery [not stated].")] = None,
+    angle: Annotated[str | None, _option("anterior|lateral|posterior", "[not stated]")] = None,
+    site: Annotated[str | None, _option("common|bulb|internal", "[common]")] = None,
+    captures: EditsFolder = None,
+    axial_step_mm: options.AxialStep = None,
+    lateral_step_mm: options.LateralStep = None,
+    frame_rate_hz: options.FrameRate = None,
+    kind: options.KindName = None,
+    model: options.ModelName = None,
+    mixture: options.MixtureName = None,
+    seed: options.Seed = None,
+    points: options.Points = None,
+) -> None:
+    """Write a one-page report and CSV by frame and by beat, with the edits made in review."""
+    from intima_engine import InputError
+    from intima_streamer.display.exams import EXAM_FILE, Exam
+    from intima_streamer.display.report import EXAM_DOCUMENTS, FILE_DOCUMENTS
+    from intima_streamer.display.review.session import open_review
+    from intima_streamer.display.storage import captures_folder
+
+    patient = _given(age_years=age, sex=sex, **_pressure(pressure))
+    place = _given(side=side, angle=angle, site=site)
+    if (file / EXAM_FILE).exists():
+        if patient or place or frame is not None or model or points:
+            raise InputError("a saved exam is reported as it was captured; give only --output")
+        documents = {name: [make(Exam.read(file))] for name, make in EXAM_DOCUMENTS.items()}
+        _write(output or Path(f"{file.resolve().name}-report"), documents)
+        return
+    calibration = options.calibration_from(axial_step_mm, lateral_step_mm, frame_rate_hz, kind)
+    method = options.method_from(model, mixture, seed, points)
+    with open_review(file, calibration, method, captures_folder(captures)) as review:
+        review.suppose(patient, place)
+        review.require_frame(frame or 0)
+        _analyse(review)
+        tables = {name: make(review, frame) for name, make in FILE_DOCUMENTS.items()}
+        _write(output or Path(f"{file.stem}-report"), tables)
+
+
+def _given(**values: Any) -> dict[str, Any]:
+    lowered = {key: v.lower() if isinstance(v, str) else v for key, v in values.items()}
+    return {key: value for key, value in lowered.items() if value is not None}
+
+
+def _pressure(text: str | None) -> dict[str, float]:
+    from intima_engine import InputError
+
+    if text is None:
+        return {}
+    try:
+        systolic, diastolic = map(float, text.lower().removesuffix("mmhg").split("/"))
+    except ValueError:
+        raise InputError(f"--pressure is {text[:40]!r}; write it as 120/80") from None
+    return {"systolic_mmhg": systolic, "diastolic_mmhg": diastolic}
+
+
+def _analyse(review: "Review") -> None:
+    from intima_streamer.terminal import warm_up_aloud, with_progress
+
+    warm_up_aloud(review.settings)
+    for done in with_progress(range(len(review.sequence)), len(review.sequence), "frames"):
+        while not review.finished and len(review.automatic.entries) <= done:
+            review.advance()
+    review.work()
+
+
+def _write(folder: Path, documents: Mapping[str, Iterable[bytes]]) -> None:
+    from intima_adapters.readers import printable
+    from intima_streamer.display.storage import write_private
+
+    for name, chunks in documents.items():
+        write_private(folder / name, chunks)
+        print(printable(folder / name))
