@@ -93,7 +93,7 @@ def plaque_profile(plaque: Lesion, x_mm: Curve) -> Curve:
     place = np.clip(2 * (x_mm - plaque.centre_mm) / plaque.length_mm, -1, 1)
     # The lean follows from the size, so that a plaque keeps its shape wherever it is put.
     lean = 0.2 * math.sin(7 * plaque.length_mm + 13 * plaque.thickness_mm)
-    return np.cos(np.pi / 2 * (place + lean * (1 - place**2))) ** 2
+    return np.asarray(np.cos(np.pi / 2 * (place + lean * (1 - place**2))) ** 2)
 
 
 def waves(random: np.random.Generator, x_mm: Curve, length_mm: float) -> Curve:
@@ -105,7 +105,8 @@ def waves(random: np.random.Generator, x_mm: Curve, length_mm: float) -> Curve:
 
 def window(x_mm: Curve, centre_mm: float, length_mm: float, edge_mm: float) -> Curve:
     """1 inside, 0 outside and a half at the ends, changing over `edge_mm`."""
-    return np.clip((length_mm / 2 - np.abs(x_mm - centre_mm)) / edge_mm + 0.5, 0, 1)
+    inside_mm = length_mm / 2 - np.abs(x_mm - centre_mm)
+    return np.asarray(np.clip(inside_mm / edge_mm + 0.5, 0, 1))
 
 
 def _in_plane(scene: Scene, x_mm: Curve) -> Curve:

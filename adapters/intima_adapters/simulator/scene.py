@@ -20,7 +20,7 @@ LesionKind = Literal["dark", "bright", "mixed", "calcified"]
 # By field name, for every class of this module.
 LIMITS: dict[str, tuple[float, float]] = {
     "seed": (0, 2**63 - 1),
-    "imt_mm": (0.05, 2.0),
+    "imt_mm": (0.02, 2.0),
     "imt_variation": (0, 0.3),
     "depth_mm": (3, 150),
     "diameter_mm": (2, 15),

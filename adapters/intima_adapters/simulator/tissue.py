@@ -105,7 +105,7 @@ class _Neck:
         """A lumen whose walls are too thin to give more than one echo each."""
         scene, random = self._scene, self._random
         gap_mm = random.uniform(0.9, 2.2)
-        taper = 1 + random.uniform(0.1, 0.5) * waves(random, self._x_mm, 70)
+        taper: Curve = 1 + random.uniform(0.1, 0.5) * waves(random, self._x_mm, 70)
         if scene.vein == "below":
             top_mm = self._wander(self._bottom_mm + gap_mm + 0.6, 0)
             bottom_mm = top_mm + scene.vein_mm * taper
