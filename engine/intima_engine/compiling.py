@@ -13,8 +13,9 @@ import numba
 P = ParamSpec("P")
 R = TypeVar("R")
 
-# Enough freedom to vectorise sums, while NaN and infinity keep their meaning.
-_compile = partial(numba.njit, fastmath={"contract", "reassoc", "nsz", "arcp"}, error_model="numpy")
+# No fastmath: it rounds a loop's vector and scalar forms differently, and which of them runs
+# depends on where the arrays happen to lie. Results must be the same in every process.
+_compile = partial(numba.njit, error_model="numpy")
 
 
 def kernel(function: Callable[P, R]) -> Callable[P, R]:

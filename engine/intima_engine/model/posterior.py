@@ -69,6 +69,32 @@ def thickness_cost(
 
 
 @kernel
+def step_costs(posterior: Posterior, curve: int, reach: int, grid_mm: float) -> Singles:
+    """The cost of stepping 0 to `reach` rows of a grid."""
+    costs = np.empty(reach + 1, np.float32)
+    for n in range(reach + 1):
+        costs[n] = step_cost(n * grid_mm, posterior.stiffness[curve], posterior.knee_mm[curve])
+    return costs
+
+
+@kernel
+def thickness_costs(posterior: Posterior, rows: int, grid_mm: float) -> Singles:
+    """For each node, the cost of MA's row less LI's, from `1 - rows` to `rows - 1`."""
+    costs = np.empty((posterior.thickness_mm.size, 2 * rows - 1), np.float32)
+    for node in range(len(costs)):
+        apart_mm = posterior.top_mm[MA, node] - posterior.top_mm[LI, node]
+        for gap in range(2 * rows - 1):
+            costs[node, gap] = thickness_cost(
+                apart_mm + (gap - rows + 1) * grid_mm,
+                posterior.thickness_mm[node],
+                posterior.thickness_weight,
+                posterior.thickness_limit,
+                posterior.thinnest_mm,
+            )
+    return costs
+
+
+@kernel
 def _stretch_energy(posterior: Posterior, curves: Floats, first: int, last: int) -> float:
     """Every term that depends on the nodes from `first` to `last`, but for the mean step."""
     costs, top_mm, nodes = posterior.costs, posterior.top_mm, posterior.node_columns
@@ -187,87 +213,3 @@ def explore_and_select(
                     energies[particle] += _stretch_energy(posterior, curves, node, node)
                     node += 1 + int(np.log(1 - _uniform(generator)) / log_miss)
     return best
-
-
-@kernel
-def _relax(source: Singles, stride: int, step_costs: Singles, out: Singles) -> None:
-    """`out[j]` becomes the least of `source[j + n * stride] + step_costs[n]`."""
-    out.fill(np.inf)
-    for n in range(step_costs.size):
-        shifted, cost = source[n * stride :], step_costs[n]
-        for j in range(out.size):
-            value = shifted[j] + cost
-            out[j] = value if value < out[j] else out[j]
-
-
-@kernel
-def best_on_rows(posterior: Posterior, every: int, li_reach: int, ma_reach: int) -> Floats:
-    """The exact optimum among curves on `every`-th row, by dynamic programming, to seed ES.
-
-    For a posterior whose every column is a node, and whose rows follow its expected steps. From
-    one node to the next, each curve moves by at most its reach, in rows of this coarser grid.
-    """
-    columns, rows = posterior.costs.shape[1], posterior.costs.shape[2] // every
-    grid_mm = posterior.row_mm * every
-    costs = np.empty((2, columns, rows), np.float32)
-    costs.fill(np.inf)
-    for curve in range(2):
-        for column in range(columns):
-            for row in range(rows):
-                for fine in range(row * every, (row + 1) * every):
-                    costs[curve, column, row] = min(
-                        costs[curve, column, row], posterior.costs[curve, column, fine]
-                    )
-    li_steps = np.empty(2 * li_reach + 1, np.float32)
-    ma_steps = np.empty(2 * ma_reach + 1, np.float32)
-    for curve, steps in enumerate((li_steps, ma_steps)):
-        for n in range(steps.size):
-            moved_mm = (n - steps.size // 2) * grid_mm
-            steps[n] = step_cost(moved_mm, posterior.stiffness[curve], posterior.knee_mm[curve])
-
-    # A column's totals are one flat LI-by-MA table with a border of infinity, so that the moves of
-    # either curve are plain shifts, which the compiler vectorises.
-    width = rows + ma_reach
-    origin = li_reach * width + ma_reach
-    totals = np.empty((columns, rows * width + 2 * origin), np.float32)
-    totals.fill(np.inf)
-    after_li = np.empty(rows * width + 2 * ma_reach, np.float32)
-    arrived = np.zeros(rows * width, np.float32)
-    by_gap = np.empty(2 * rows - 1, np.float32)
-    for column in range(columns):
-        if column:
-            _relax(totals[column - 1], width, li_steps, after_li)
-            _relax(after_li, np.int64(1), ma_steps, arrived)
-        apart_mm = posterior.top_mm[MA, column] - posterior.top_mm[LI, column]
-        for gap in range(by_gap.size):
-            by_gap[gap] = thickness_cost(
-                apart_mm + (gap - rows + 1) * grid_mm,
-                posterior.thickness_mm[column],
-                posterior.thickness_weight,
-                posterior.thickness_limit,
-                posterior.thinnest_mm,
-            )
-        here, ma_costs = totals[column], costs[MA, column]
-        for li in range(rows):
-            li_cost = costs[LI, column, li]
-            at, gap_at = np.uint64(li * width), np.uint64(rows - 1 - li)
-            for ma in range(np.uint64(rows)):
-                here[np.uint64(origin) + at + ma] = (
-                    arrived[at + ma] + li_cost + ma_costs[ma] + by_gap[gap_at + ma]
-                )
-
-    curves = np.empty((2, columns))
-    place = totals[columns - 1].argmin()
-    for column in range(columns - 1, -1, -1):
-        li, ma = divmod(place - origin, width)
-        curves[LI, column] = posterior.top_mm[LI, column] + (li + 0.5) * grid_mm
-        curves[MA, column] = posterior.top_mm[MA, column] + (ma + 0.5) * grid_mm
-        for curve in range(2):
-            curves[curve, column] -= posterior.row_mm / 2
-        least, corner = np.inf, max(place - origin, 0)
-        for a in range(li_steps.size if column else 0):
-            for b in range(ma_steps.size):
-                total = totals[column - 1, corner + a * width + b] + li_steps[a] + ma_steps[b]
-                if total < least:
-                    least, place = total, corner + a * width + b
-    return curves

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from intima_engine.echo.grid import COLUMN_MM
+from intima_engine.model.posterior import MA
 from intima_engine.wall.curves import bridge, quantile, smooth
 from intima_engine.wall.outline import Outline
 from intima_engine.wall.vessel import Vessel
@@ -28,21 +29,28 @@ class Cue(NamedTuple):
 LENGTH_MM = Cue(14.0, 3.0)
 """Chance gives short stretches of double line."""
 THICKNESS_MM = Cue(1.6, 2.4)
-VALID_SHARE = Cue(0.8, 0.2)
+VALID_SHARE = Cue(0.8, 0.1)
 """Of the stretch where the adventitia shows. An intima runs all along it."""
 CONTRAST_DB = Cue(26.0, 13.0)
 """Adventitia over blood."""
-MEDIA_DB = Cue(10.0, 2.0)
+MEDIA_DB = Cue(13.5, 5.5)
 """Adventitia over the inside of the wall. A fascia has no dark layer before it."""
 INTIMA_DB = Cue(-1.0, 9.0)
 """Intima over adventitia. A single bright line with tissue under it is a vein's wall."""
-ROUGHNESS_MM = Cue(0.035, 0.11)
+ROUGHNESS_MM = Cue(0.035, 0.12)
 """A thickness that follows speckle changes from place to place."""
+WIGGLE_MM = Cue(0.005, 0.035)
+"""MA's beyond LI's. The adventitia's echo is the stronger, so its line should be the steadier."""
+
+# A range side lobe looks like a faint intima, but it lies close to its echo and copies its level.
+FAINT_DB = Cue(-17.0, -22.0)
+CLOSE_MM = Cue(0.65, 0.5)
+LOCKED_DB = Cue(1.8, 1.1)
 
 ROOF_DB = Cue(13.0, 2.0)
 """An artery has a near wall."""
-DIAMETER_MM = Cue(4.0, 2.0)
-DARKNESS_DB = Cue(13.0, 3.0)
+DIAMETER_MM = Cue(4.3, 2.3)
+DARKNESS_DB = Cue(12.0, 2.0)
 """The tissue around, over blood."""
 STREAKS_DB = Cue(3.6, 7.5)
 """Blood is even, where muscle is striped."""
@@ -53,16 +61,28 @@ BENEATH_DB = Cue(4.0, -7.0)
 def wall_cues(outline: Outline) -> dict[str, float]:
     layers, use = outline.layers, outline.usable if outline.usable.any() else outline.valid
     valid = int(np.count_nonzero(outline.valid))
+    ma_mm = outline.curves_mm[MA]
     healthy_mm = bridge(outline.thickness_mm, use, 0)
-    uneven_mm = np.abs(healthy_mm - smooth(healthy_mm, 4.0))
+    uneven_mm = quantile(np.abs(healthy_mm - smooth(healthy_mm, 4.0)), use, 0.6)
+    li_wiggle_mm, ma_wiggle_mm = (
+        quantile(np.abs(curve - smooth(curve, 4.0, 2)), use, 0.5)
+        for curve in (ma_mm - healthy_mm, ma_mm)
+    )
+    echo_db = layers.intima_db - layers.adventitia_db
+    intima_db = quantile(echo_db, use, 0.5)
+    copied = LOCKED_DB.doubt(quantile(np.abs(echo_db - intima_db), use, 0.68))
+    close = 0.0 if outline.compressed else CLOSE_MM.doubt(outline.surrounding_mm)
+    media_db = layers.adventitia_db + layers.beyond_db - layers.media_db - layers.inside_db
     return {
         "length": LENGTH_MM.doubt((valid + np.count_nonzero(outline.usable)) / 2 * COLUMN_MM),
         "thick": THICKNESS_MM.doubt(outline.surrounding_mm),
         "share": VALID_SHARE.doubt(valid / max(np.count_nonzero(outline.ma_seen), 1)),
         "contrast": CONTRAST_DB.doubt(quantile(layers.adventitia_db - layers.lumen_db, use, 0.5)),
-        "media": MEDIA_DB.doubt(quantile(layers.beyond_db - layers.inside_db, use, 0.5)),
-        "intima": INTIMA_DB.doubt(quantile(layers.intima_db - layers.adventitia_db, use, 0.5)),
-        "rough": ROUGHNESS_MM.doubt(quantile(uneven_mm, use, 0.6)),
+        "media": MEDIA_DB.doubt(quantile(media_db, use, 0.5) / 2),
+        "intima": INTIMA_DB.doubt(intima_db),
+        "rough": ROUGHNESS_MM.doubt(uneven_mm),
+        "wiggle": WIGGLE_MM.doubt(ma_wiggle_mm - 1.3 * li_wiggle_mm),
+        "lobe": min(FAINT_DB.doubt(intima_db), max(copied, close)),
     }
 
 

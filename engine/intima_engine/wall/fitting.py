@@ -13,9 +13,9 @@ from intima_engine.model.posterior import (
     MA,
     Exploration,
     Posterior,
-    best_on_rows,
     explore_and_select,
 )
+from intima_engine.model.seeding import best_on_rows
 from intima_engine.settings import Settings
 from intima_engine.timing import Stopwatch
 from intima_engine.wall.bands import WINDOW_ROW, Bands, Window, read_bands
@@ -94,7 +94,7 @@ _WINDOW_DEPTH_MM = np.array(WINDOW_ROW)[:, None] * ROW_MM
 
 def optimise(posterior: Posterior, approach: Approach, generator: NDArray[np.uint64]) -> Floats:
     """ES's answer, from a population seeded with the best curves on the table's rows."""
-    seed = best_on_rows(posterior, approach.seed_every, *approach.seed_reach)
+    seed = best_on_rows(posterior, approach.seed_every, approach.seed_reach)
     bounds_mm = np.array((posterior.top_mm, posterior.top_mm))
     bounds_mm[1] += (posterior.costs.shape[2] - 1) * ROW_MM
     return explore_and_select(posterior, seed[None], bounds_mm, EXPLORATION, generator)

@@ -44,6 +44,7 @@ class Outline:
     """Valid and free of plaque."""
     plaques: tuple[Plaque, ...]
     layers: Layers
+    compressed: bool
 
 
 def outline_of(x_mm: Floats, bands: Bands, fitted_mm: Floats) -> Outline:
@@ -93,6 +94,7 @@ def outline_of(x_mm: Floats, bands: Bands, fitted_mm: Floats) -> Outline:
         valid & ~in_plaque,
         plaques,
         layers,
+        bands.compressed,
     )
 
 

@@ -14,6 +14,7 @@ from intima_engine.wall.survey import ROW_MM, Survey, window_means
 DIAMETER_RANGE_MM = (2.8, 12.0)
 NEAR_WALL_ROWS = 10
 LUMEN_ROWS = 15
+GHOST_DB = 8.0
 _STEP_COSTS = (0.3 * np.arange(-4, 5) ** 2).astype(np.float32)
 
 
@@ -57,12 +58,13 @@ def _roof(survey: Survey, floor_mm: Floats, use: Flags) -> tuple[Floats, float]:
     above = survey.along(
         floor_mm, -widest - NEAR_WALL_ROWS * ROW_MM, -narrowest + LUMEN_ROWS * ROW_MM
     )
-    fall_db = window_means(above, NEAR_WALL_ROWS)[:, :-LUMEN_ROWS]
-    fall_db -= window_means(above, LUMEN_ROWS)[:, NEAR_WALL_ROWS:]
+    wall_db = window_means(above, NEAR_WALL_ROWS)[:, :-LUMEN_ROWS]
+    fall_db = wall_db - window_means(above, LUMEN_ROWS)[:, NEAR_WALL_ROWS:]
+    # A reverberation has a lower edge too, but it is far dimmer than the wall that it copies.
+    gains = fall_db + np.minimum(wall_db - wall_db.max(axis=1, keepdims=True) + GHOST_DB, 0)
     # A fall nearer the floor counts against one above it, which is then a vein's or a muscle's.
-    nearer_db = np.maximum.accumulate(fall_db[:, ::-1], axis=1)[:, ::-1]
-    gains = fall_db.copy()
-    gains[:, :-LUMEN_ROWS] -= 0.6 * nearer_db[:, LUMEN_ROWS:]
+    nearer_db = np.maximum.accumulate(gains[:, ::-1], axis=1)[:, ::-1]
+    gains[:, :-LUMEN_ROWS] -= 0.6 * np.maximum(nearer_db[:, LUMEN_ROWS:], 0)
     gains[~use] = 0
     path = best_path(gains, _STEP_COSTS)
     found_db = fall_db[np.arange(len(path)), path].astype(np.float64)

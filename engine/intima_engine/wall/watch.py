@@ -1,7 +1,7 @@
 """The default model's step: follow the wall while it is sound, and search when it is not."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -37,7 +37,7 @@ class Watch:
     """The default model's state."""
 
     track: Track | None = None
-    lookout: Lookout = Lookout()
+    lookout: Lookout = field(default_factory=Lookout)
     mark: Action | None = None
     """The operator's points or outline, until a wall is found there."""
 

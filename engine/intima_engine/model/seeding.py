@@ -1,0 +1,84 @@
+"""The exact optimum of the default model's posterior on a grid, which seeds ES.
+
+The posterior is a chain over the columns, so dynamic programming over (LI, MA) pairs solves it,
+and each curve's step can be minimised in a pass of its own.
+"""
+
+import numpy as np
+
+from intima_engine.arrays import Floats, Indices, Singles
+from intima_engine.compiling import kernel
+from intima_engine.model.posterior import Posterior, step_costs, thickness_costs
+
+
+def best_on_rows(posterior: Posterior, every: int, reach: tuple[int, int]) -> Floats:
+    """The best curves that keep to `every`-th row and step by at most `reach` such rows.
+
+    For a posterior whose every column is a node, and whose rows follow its expected steps.
+    """
+    costs = posterior.costs
+    if every > 1:
+        costs = np.minimum.reduce([costs[..., n::every] for n in range(every)])
+    grid_mm = posterior.row_mm * every
+    rows = _best_pairs(
+        costs,
+        thickness_costs(posterior, costs.shape[2], grid_mm),
+        step_costs(posterior, 0, reach[0], grid_mm),
+        step_costs(posterior, 1, reach[1], grid_mm),
+    )
+    return posterior.top_mm + (rows * every + (every - 1) / 2) * posterior.row_mm
+
+
+@kernel
+def _relax(source: Singles, stride: int, steps: Singles, out: Singles) -> None:
+    """`out[j]` becomes the least over n, up and down, of `source[j + n * stride] + steps[|n|]`.
+
+    `source` has a margin at each end, as wide as the longest step. Unsigned indices spare numba's
+    test for negative ones, which would keep the loops from being vectorised.
+    """
+    middle = np.uint64((steps.size - 1) * stride)
+    for n in range(1, steps.size):
+        down, up = middle + np.uint64(n * stride), middle - np.uint64(n * stride)
+        cost = steps[n]
+        if n == 1:
+            for j in range(np.uint64(out.size)):
+                out[j] = min(source[middle + j], min(source[up + j], source[down + j]) + cost)
+        else:
+            for j in range(np.uint64(out.size)):
+                out[j] = min(out[j], min(source[up + j], source[down + j]) + cost)
+
+
+@kernel
+def _best_pairs(costs: Singles, by_gap: Singles, li_steps: Singles, ma_steps: Singles) -> Indices:
+    _, columns, rows = costs.shape
+    li_reach, ma_reach = li_steps.size - 1, ma_steps.size - 1
+    # A column's totals are one flat LI-by-MA table with a border of infinity, so that the steps of
+    # either curve are plain shifts.
+    width = rows + ma_reach
+    origin = li_reach * width + ma_reach
+    totals = np.empty((columns, rows * width + 2 * origin), np.float32)
+    totals.fill(np.inf)
+    after_li = np.empty(rows * width + 2 * ma_reach, np.float32)
+    arrived = np.zeros(rows * width, np.float32)
+    for column in range(columns):
+        if column:
+            _relax(totals[column - 1], width, li_steps, after_li)
+            _relax(after_li, np.int64(1), ma_steps, arrived)
+        for li in range(rows):
+            at, gap, li_cost = np.uint64(li * width), np.uint64(rows - 1 - li), costs[0, column, li]
+            for ma in range(np.uint64(rows)):
+                own = li_cost + costs[1, column, ma] + by_gap[column, gap + ma]
+                totals[column, np.uint64(origin) + at + ma] = arrived[at + ma] + own
+
+    path = np.empty((2, columns), np.int64)
+    place = max(totals[columns - 1].argmin(), origin)
+    for column in range(columns - 1, -1, -1):
+        path[0, column], path[1, column] = divmod(place - origin, width)
+        least, here = np.inf, place
+        for a in range(-li_reach, li_reach + 1 if column else -li_reach):
+            for b in range(-ma_reach, ma_reach + 1):
+                total = totals[column - 1, np.uint64(here + a * width + b)]
+                total += li_steps[abs(a)] + ma_steps[abs(b)]
+                if total < least:
+                    least, place = total, here + a * width + b
+    return path
