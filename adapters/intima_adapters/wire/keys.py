@@ -16,6 +16,12 @@ KEY_CHARACTERS = 40
 _REMEDY = "`intima keys` makes a folder for each party"
 
 
+def certificate_text(public: bytes, secret: bytes | None = None) -> str:
+    """What `zmq.auth.load_certificate` reads. pyzmq's own writer cannot make a private file."""
+    text = f'metadata\ncurve\n    public-key = "{public.decode()}"\n'
+    return text + f'    secret-key = "{secret.decode()}"\n' if secret else text
+
+
 def own_keys(folder: Path) -> tuple[bytes, bytes]:
     """This party's public and secret key."""
     public, secret = _load(folder / OWN_KEY)

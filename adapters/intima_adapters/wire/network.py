@@ -85,9 +85,8 @@ class Network:
         try:
             socket.bind(re.sub(r"(?i)^tcp://localhost:", "tcp://127.0.0.1:", endpoint))
         except zmq.ZMQError as error:
-            raise InputError(
-                f"cannot listen on {endpoint}: {zmq.strerror(error.errno)}; choose another endpoint"
-            ) from None
+            cause = zmq.strerror(error.errno or 0)
+            raise InputError(f"cannot listen on {endpoint}: {cause}; choose another") from None
         return socket
 
     def subscriber(self, endpoint: str, *, queue_messages: int, max_part_bytes: int) -> Socket:

@@ -65,11 +65,11 @@ class Reader:
         self._socket.close()
 
     def _receive(self) -> list[memoryview]:
-        parts = []
+        parts: list[memoryview] = []
         while True:
             part = self._socket.recv(copy=False)
             if len(parts) < MAX_KEPT_PARTS:
-                parts.append(memoryview(part))
+                parts.append(memoryview(cast(bytes, part)))
             if not part.more:
                 return parts
 

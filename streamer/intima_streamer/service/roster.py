@@ -20,6 +20,7 @@ from intima_streamer.service.stream import (
 log = logging.getLogger(__name__)
 
 FORGETTABLE_S = 5.0
+ABANDONED_S = 600.0
 
 
 class Rejection(InputError):
@@ -107,11 +108,12 @@ class Roster:
         own = [stream for stream in self.streams.values() if stream.origin is origin]
         if len(own) < self._max_streams:
             return
-        silent = [each for each in own if now_s - each.heard_s > FORGETTABLE_S and not each.pending]
-        if not silent:
+        least_used = min(
+            own, key=lambda each: (now_s - each.heard_s < ABANDONED_S, each.counts.processed)
+        )
+        if least_used.pending or now_s - least_used.heard_s < FORGETTABLE_S:
             cause = f"the source already has {len(own)} streams, which is --max-streams"
             raise Rejection("too_many_streams", cause)
-        least_used = min(silent, key=lambda stream: stream.counts.processed)
         del self.streams[least_used.name]
         self.unattributed.absorb(least_used.counts)
         self._on_forget(least_used)

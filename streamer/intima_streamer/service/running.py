@@ -1,7 +1,6 @@
 """Running the service with its web server, from start to signal."""
 
 import asyncio
-import contextlib
 import gc
 import logging
 import sys
@@ -11,6 +10,8 @@ from aiohttp import web
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from intima_adapters.wire import Network
+from intima_streamer.display.live import mount_live
+from intima_streamer.numba_cache import ensure_numba_cache
 from intima_streamer.service.access import Access
 from intima_streamer.service.config import Config
 from intima_streamer.service.core import Service
@@ -36,8 +37,7 @@ def run_service(config: Config, companion: Companion | None = None) -> None:
         allow_host=config.allow_host,
         trusted_network=config.trusted_network,
     )
-    # By default a thread that records or draws could keep the event loop waiting for 5 ms.
-    sys.setswitchinterval(SWITCH_INTERVAL_S)
+    ensure_numba_cache()
     try:
         with Network(config.keys, config.trusted_network) as network:
             asyncio.run(_serve(config, access, network, companion))
@@ -53,6 +53,8 @@ async def _serve(
 ) -> None:
     service = Service(config, network)
     async with serving(_application(service, config), access) as address:
+        # By default a thread that records or draws could keep the event loop waiting for 5 ms.
+        sys.setswitchinterval(SWITCH_INTERVAL_S)
         gc.freeze()  # Keeps full collections short.
         async with asyncio.TaskGroup() as group:
             jobs = [service.run(), until_signalled(), _announce(service, address, companion)]
@@ -89,8 +91,5 @@ def _application(service: Service, config: Config) -> web.Application:
     app.add_routes(
         [web.get("/healthz", health), web.get("/readyz", readiness), web.get("/metrics", metrics)]
     )
-    with contextlib.suppress(ImportError):  # until the page exists
-        from intima_streamer.display.live import mount_live
-
-        mount_live(app, service, config.captures)
+    mount_live(app, service, config.captures)
     return app

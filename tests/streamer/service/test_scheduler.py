@@ -1,0 +1,100 @@
+from collections import Counter
+from types import SimpleNamespace
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from intima_adapters.wire import FrameMessage
+from intima_streamer.service import scheduler as limits
+from intima_streamer.service.scheduler import Scheduler
+from intima_streamer.service.stream import Stream
+from tests.streamer.service.frames import blank
+
+
+class Bench:
+    def __init__(self):
+        self.dropped = []
+        self.scheduler = Scheduler(self.dropped.append)
+        self.streams = {}
+
+    def add(self, name, now_s=0.0, status=None, shape=(8, 32)):
+        stream = self.streams.setdefault(name, Stream(name, SimpleNamespace(), now_s))
+        stream.status = status
+        frame = blank(stream.run.newest_seq + 1 if stream.run else 0, shape)
+        self.scheduler.add(stream.accept(FrameMessage(name, "run", frame, ()), now_s))
+
+    def drain(self, now_s=0.0):
+        order = []
+        while arrival := self.scheduler.take(now_s):
+            order.append((arrival.stream.name, arrival.message.frame.seq))
+            self.scheduler.release(arrival.stream, now_s)
+        return order
+
+
+@pytest.fixture
+def bench():
+    return Bench()
+
+
+def test_a_stream_has_one_frame_in_flight(bench):
+    bench.add("a")
+    bench.add("a")
+    assert bench.scheduler.take(0)
+    assert bench.scheduler.take(0) is None
+
+
+def test_a_hiccup_costs_no_frame_and_streams_take_turns(bench):
+    for name in "aaabb":
+        bench.add(name)
+    assert bench.drain(0.05) == [("a", 0), ("b", 0), ("a", 1), ("b", 1), ("a", 2)]
+
+
+@pytest.mark.parametrize(
+    ("frames", "taken_s", "shape"), [(9, 0.0, (8, 32)), (3, 0.2, (8, 32)), (2, 0.0, (512, 8000))]
+)
+def test_of_a_long_old_or_large_backlog_the_newest_wins(bench, frames, taken_s, shape):
+    for _ in range(frames):
+        bench.add("a", shape=shape)
+    assert bench.drain(taken_s) == [("a", frames - 1)]
+    assert len(bench.dropped) == frames - 1
+
+
+def test_tracking_streams_go_first_but_starve_nobody(bench):
+    bench.add("idle for long", 0.0)
+    bench.add("idle", 0.15)
+    bench.add("tracking", 0.2, "tracking")
+    assert [name for name, _ in bench.drain(0.2)] == ["idle for long", "tracking", "idle"]
+
+
+def test_all_waiting_frames_together_are_bounded(bench, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_TOTAL_BYTES", 3 * blank(0).data.nbytes)
+    for name in "abcde":
+        bench.add(name)
+    assert len(bench.drain()) == 3
+    bench.add("e")
+    assert bench.drain() == [("e", 1)]
+
+
+@given(st.lists(st.sampled_from(["a", "b", "c", "take", "release"]), max_size=80))
+def test_each_frame_is_taken_or_dropped_once_and_in_order(events):
+    bench, taken, flying = Bench(), [], []
+    for tick, event in enumerate(events):
+        now_s = tick * 0.02
+        if event == "take" and (arrival := bench.scheduler.take(now_s)):
+            taken.append(arrival)
+            flying.append(arrival.stream)
+        elif event == "release" and flying:
+            bench.scheduler.release(flying.pop(0), now_s)
+        elif len(event) == 1:
+            bench.add(event, now_s, "tracking" if event == "a" else None)
+        assert len(flying) == len(set(flying))
+    for stream in flying:
+        bench.scheduler.release(stream, 2)
+    bench.scheduler.drop_all()
+    outcomes = Counter(each.stream.name for each in {*taken, *bench.dropped})
+    assert outcomes == Counter(event for event in events if len(event) == 1)
+    assert not set(taken) & set(bench.dropped)
+    for name in "abc":
+        seqs = [each.message.frame.seq for each in taken if each.stream.name == name]
+        assert seqs == sorted(seqs)
