@@ -30,6 +30,12 @@ class Outline:
         """Where there are both curves."""
         return np.isfinite(self.li_mm + self.ma_mm)
 
+    @property
+    def has_stretch(self) -> bool:
+        """Whether two neighbouring points have both curves."""
+        traced = self.traced
+        return bool((traced[:-1] & traced[1:]).any())
+
     def at(self, x_mm: Curve) -> "Outline":
         """The same curves at other places; NaN beyond the ends and in gaps."""
         if not len(self.x_mm):
@@ -65,4 +71,5 @@ class Outline:
             for side in (-0.5, 0.5)
         )
         rise_mm = np.interp(right_mm, x_mm, ma_mm) - np.interp(left_mm, x_mm, ma_mm)
-        return (self.ma_mm - self.li_mm) / np.hypot(1.0, rise_mm / (right_mm - left_mm))
+        secants: Curve = np.hypot(1.0, rise_mm / (right_mm - left_mm))
+        return (self.ma_mm - self.li_mm) / secants

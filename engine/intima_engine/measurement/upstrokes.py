@@ -51,12 +51,7 @@ def find_upstroke(samples: Table, after_s: float, peak_s: float) -> Upstroke | N
     gap_s = max(wave.s[index + 1] - wave.s[index] for index in range(foot, peak + 1))
     measurable = wave.s[foot] - wave.s[0] >= 0.03 and gap_s <= LONGEST_FRAME_GAP_S
     arterial = middle_s <= SLOWEST_MIDDLE_S and not wave.jumps(foot, peak)
-    foot_mm = wave.mm[foot]
-    if middle_s <= BRISK_MIDDLE_S:
-        foot_mm = wave.corner_mm(foot, onset_s=half_s - ONSET_MIDDLES * middle_s)
-    # Noise lowers the lowest sample and raises the highest, each by about half of its SD.
-    margin_mm = min(wave.noise_sd_mm(foot), rise_mm / 10) / 2
-    foot_mm, peak_mm = foot_mm + margin_mm, wave.peak_mm(peak, rise_mm) - margin_mm
+    foot_mm, peak_mm = wave.extremes_mm(foot, peak, half_s, middle_s)
     late_diastole = samples[wave.index(wave.s[foot] - END_DIASTOLE_S) : foot + 3]
     return Upstroke(
         half_s,
@@ -107,11 +102,27 @@ class _Waveform:
             for end in range(start + 1, min(start + 2, peak) + 1)
         )
 
+    def extremes_mm(
+        self, foot: int, peak: int, half_s: float, middle_s: float
+    ) -> tuple[float, float]:
+        """The true minimum and maximum, which fall between samples."""
+        rise_mm = self.mm[peak] - self.mm[foot]
+        peak_mm = self.peak_mm(peak, rise_mm)
+        if middle_s > BRISK_MIDDLE_S:
+            return self.mm[foot], peak_mm
+        # Noise lowers the lowest sample and raises the highest, each by about half of its SD.
+        margin_mm = min(self.noise_sd_mm(foot), rise_mm / 10) / 2
+        corner_mm = self.corner_mm(foot, onset_s=half_s - ONSET_MIDDLES * middle_s)
+        return corner_mm + margin_mm, peak_mm - margin_mm
+
     def noise_sd_mm(self, foot: int) -> float:
-        """From the run-off before `foot`, which is all but straight; zero with too few samples."""
+        """From the run-off before `foot`, which is smooth; zero with too few samples."""
         run_off = range(self.index(self.s[foot] - RUN_OFF_S) + 1, foot)
-        bends_mm = [abs(self.mm[i - 1] + self.mm[i + 1] - 2 * self.mm[i]) for i in run_off]
-        return median_low(bends_mm) / MEDIAN_BEND_SDS if len(bends_mm) >= 3 else 0.0
+        bends_mm = [self.mm[i - 1] + self.mm[i + 1] - 2 * self.mm[i] for i in run_off]
+        if len(bends_mm) < 3:
+            return 0.0
+        smooth_mm = median_low(bends_mm)
+        return median_low(abs(bend_mm - smooth_mm) for bend_mm in bends_mm) / MEDIAN_BEND_SDS
 
     def corner_mm(self, foot: int, onset_s: float) -> float:
         """The minimum is a corner between frames, so the run-off is carried on to the onset."""

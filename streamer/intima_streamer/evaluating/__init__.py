@@ -1,0 +1,1 @@
+"""What `intima evaluate` does: analyse files, compare them with references, and tell."""
