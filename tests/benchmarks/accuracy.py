@@ -46,9 +46,7 @@ def _scene_rows(name, wider, worst, scores, paper_scores=None):
     title = f"Simulated, {subset.title} ({len(scores)})"
     for figure in subset.figures:
         yield figure.row(title, list(scores.values()), list((paper_scores or {}).values()))
-        for seed, value in figure.worst(
-            scores, worst if figure.met(scores.values()) is False else 0
-        ):
+        for seed, value in figure.worst(scores, worst):
             scene = _describe(subset.scene(seed, wider))
             print(f"    seed {seed}: {figure.form.format(value)}; {scene}", file=sys.stderr)
 
@@ -72,7 +70,7 @@ def main():
     parser.add_argument("--count", type=int, default=100, help="long subsets run a share of these")
     parser.add_argument("--wider", action="store_true", help="draw from the wider ranges")
     parser.add_argument("--no-paper", action="store_true", help="leave out the slow baseline")
-    parser.add_argument("--worst", type=int, default=0, help="seeds to list for a missed target")
+    parser.add_argument("--worst", type=int, default=0, help="how many of the worst seeds to list")
     parser.add_argument("--jobs", type=int, default=1)
     given = parser.parse_args()
     models = MODELS[:1] if given.no_paper else MODELS

@@ -55,12 +55,16 @@ class Figure:
         return Row(what, self.text(scores), self.text(paper_scores), target, self.met(scores))
 
     def worst(self, scores_by_name, count):
-        """The sequences that do worst by this figure, each with its own value."""
+        """The sequences that do worst by a missed target, an extreme or a count, with values."""
+        met = self.met(scores_by_name.values())
+        if met or (met is None and self.over not in (np.min, np.max, np.sum)):
+            return []
         values = {name: self.value([score]) for name, score in scores_by_name.items()}
         values = {name: value for name, value in values.items() if value is not None}
-        order = sorted(values, key=values.get, reverse=self.at_least is None)
-        harmless = 1 if self.at_least is not None else 0
-        return [(name, values[name]) for name in order[:count] if values[name] != harmless]
+        more_is_better = self.at_least is not None or self.over is np.min
+        order = sorted(values, key=values.get, reverse=not more_is_better)
+        flawless = 1 if more_is_better else 0
+        return [(name, values[name]) for name in order[:count] if values[name] != flawless]
 
 
 def _none(what, sample):

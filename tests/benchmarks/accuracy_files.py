@@ -23,6 +23,7 @@ CALIBRATIONS = {
     "real/cubs-047.tiff": Calibration(0.077126, 0.077126),
     "real/cubs-110.tiff": Calibration(0.08475, 0.08475),
     "real/clarius/carotid_env.raw": Calibration(lateral_step_mm=0.126),
+    "sonix/linear-phantom.b8": Calibration(0.1073, 0.1073),
     "plus/UltrasonixLinearRfData.igs.mha": Calibration(0.01925, 0.15),
 }
 # The published mean IMT, and model-labelled points in the wall from which the paper's model starts.
@@ -52,7 +53,7 @@ NO_ARTERY = (
 )
 MODELS = ("default", "paper")
 
-COVERAGE = Figure("share of the clear wall that is valid", "coverage", form="{:.0%}", at_least=0.8)
+COVERAGE = Figure("share of the clear wall that is valid", "coverage", form="{:.1%}", at_least=0.8)
 
 
 def opened(name):
@@ -185,7 +186,7 @@ def real_rows(models=MODELS):
         yield bias.row(_title(name), *([score] for score in scores))
     for figure in (
         COVERAGE,
-        figures.HAS_IMT,
+        replace(figures.HAS_IMT, at_least=1),
         Figure("SD of IMT", "imt_mm", figures.sd, at_most=0.04),
     ):
         yield figure.row(_title(CINE), *([score] for score in pictures[CINE]))

@@ -115,7 +115,7 @@ def _in_plane(scene: Scene, x_mm: Curve) -> Curve:
     if scene.span_mm is None:
         return np.ones_like(x_mm)
     inside_mm = np.minimum(x_mm - scene.span_mm[0], scene.span_mm[1] - x_mm)
-    return np.clip(1 + inside_mm / PLANE_EDGE_MM, 0, 1)
+    return np.asarray(np.clip(1 + inside_mm / PLANE_EDGE_MM, 0, 1))
 
 
 def _cross_section(scene: Scene, x_mm: Curve, transmission: Curve) -> Anatomy:

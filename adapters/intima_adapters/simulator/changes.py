@@ -4,11 +4,11 @@ import difflib
 import tomllib
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, fields
-from typing import Any
+from typing import Any, Literal, get_origin
 
 import msgspec
 
-from intima_adapters.simulator.scene import Jump, Lesion, Lift, Scene, Shadow
+from intima_adapters.simulator.scene import Jump, Lesion, Lift, Scene, Shadow, require_choice
 from intima_engine import InputError
 
 MAX_CHANGE_LENGTH = 1000
@@ -16,7 +16,10 @@ _PARTS = {"plaques": Lesion, "shadows": Shadow, "jumps": Jump, "lifts": Lift}
 
 
 def change_scene(scene: Scene, changes: Iterable[str]) -> Scene:
-    """Apply `name=value` changes. A value is written as in TOML; a word needs no quotes."""
+    """Apply `name=value` changes. A value is written as in TOML; a word needs no quotes.
+
+    `off` takes away a setting that may be absent.
+    """
     values = dict(map(_parse, changes))
     _require_known(values, Scene)
     for name, part in _PARTS.items():
@@ -36,6 +39,8 @@ def _parse(change: str) -> tuple[str, Any]:
             f"in up to {MAX_CHANGE_LENGTH} characters"
         )
     name = name.lower().replace("-", "_")
+    if text.lower() == "off":
+        return name, None
     try:
         return name, tomllib.loads(f"value = {text}")["value"]
     except (tomllib.TOMLDecodeError, RecursionError):
@@ -43,7 +48,11 @@ def _parse(change: str) -> tuple[str, Any]:
 
 
 def _require_known(values: Mapping[str, Any], holder: type) -> None:
-    known = [field.name for field in fields(holder)]
-    for name in values.keys() - known:
-        nearest = difflib.get_close_matches(name, known, cutoff=0.4) or known
-        raise InputError(f"there is no setting {name!r}; did you mean {' or '.join(nearest)}?")
+    """msgspec would pass over an unknown name, and refuse a word without listing the choices."""
+    types = {field.name: field.type for field in fields(holder)}
+    for name, value in values.items():
+        if name not in types:
+            nearest = difflib.get_close_matches(name, types, cutoff=0.4) or types
+            raise InputError(f"there is no setting {name!r}; did you mean {' or '.join(nearest)}?")
+        if get_origin(types[name]) is Literal:
+            require_choice(name, value, types[name])

@@ -16,8 +16,9 @@ from intima_adapters.simulator.scene import (
     Lift,
     Scene,
     Shadow,
+    require_choice,
 )
-from intima_engine import InputError, Kind
+from intima_engine import Kind
 from intima_engine.frame import require_within
 
 Family = Literal["healthy", "plaque", "no-artery", "jump", "lift", "unresolvable"]
@@ -103,8 +104,7 @@ WIDER = Ranges(
 
 def draw_scene(family: Family, seed: int, *, wider: bool = False) -> Scene:
     """The scene of `family` with this seed. A jump or a lift comes near frame `EVENT_FRAME`."""
-    if family not in FAMILIES:
-        raise InputError(f"the family is {family!r}; it must be one of {', '.join(FAMILIES)}")
+    require_choice("the family", family, Family)
     require_within("seed", seed, LIMITS["seed"])
     draw = _Draw(np.random.default_rng((seed, FAMILIES.index(family), wider)), wider)
     scene = draw.timing(draw.artefacts(draw.scanner(draw.neck(seed, family))))
@@ -189,8 +189,7 @@ class _Draw:
         if self._chance():
             scene = replace(scene, dc_offset=self.between(-1500, 1500))
         if self._chance():
-            step_db = self.between(-6, 6)
-            scene = replace(scene, gain_step_db=step_db)
+            scene = replace(scene, gain_step_db=self.between(-6, 6))
         return scene
 
     def timing(self, scene: Scene) -> Scene:

@@ -73,15 +73,19 @@ class Purpose(IntEnum):
     SHAPE, TISSUE, LAYERS, WALLS, NOISE, MOTION, BEAT, TIMING, DROPS, FRAME = range(10)
 
 
+def require_choice(name: str, value: object, literal: Any) -> None:
+    if value not in get_args(literal):
+        raise InputError(f"{name} is {value!r}; it must be one of {', '.join(get_args(literal))}")
+
+
 class _Checked:
     def __post_init__(self: Any) -> None:
         for field in fields(self):
             value = getattr(self, field.name)
             if field.name in LIMITS and value is not None:
                 require_within(field.name, value, LIMITS[field.name])
-            elif get_origin(field.type) is Literal and value not in get_args(field.type):
-                choices = ", ".join(get_args(field.type))
-                raise InputError(f"{field.name} is {value!r}; it must be one of {choices}")
+            elif get_origin(field.type) is Literal:
+                require_choice(field.name, value, field.type)
             elif isinstance(value, tuple):
                 require_within(f"the number of {field.name}", len(value), (0, MAX_EVENTS))
 
