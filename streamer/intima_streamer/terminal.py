@@ -3,15 +3,22 @@
 import sys
 import time
 from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
 from functools import cache
 from typing import TYPE_CHECKING, TypeVar
 
 if TYPE_CHECKING:
+    from multiprocessing.synchronize import Lock
+
     from intima_engine import Settings
 
 T = TypeVar("T")
 COMPILE_NOTICE = "Compiling the engine with numba. This happens once, and takes up to a minute."
+_COMPILE_PATIENCE_S = 60.0
 _LINE_INTERVAL_S = 5.0
+
+compile_lock: "Lock | None" = None
+"""Set in workers that start together, so that one compiles and the others load its work."""
 
 
 @cache
@@ -19,7 +26,15 @@ def warm_up_aloud(settings: "Settings") -> None:
     """Get the engine ready, saying so if that means compiling it."""
     from intima_engine import warm_up
 
-    warm_up(settings, lambda: print(COMPILE_NOTICE, file=sys.stderr, flush=True))
+    def on_compile() -> None:
+        first = compile_lock is None or compile_lock.acquire(block=False)
+        if first:
+            print(COMPILE_NOTICE, file=sys.stderr, flush=True)
+        if compile_lock and (first or compile_lock.acquire(timeout=_COMPILE_PATIENCE_S)):
+            when_warm.callback(compile_lock.release)
+
+    with ExitStack() as when_warm:
+        warm_up(settings, on_compile)
 
 
 def with_progress(items: Iterable[T], total: int, unit: str, *, bar: bool = True) -> Iterator[T]:

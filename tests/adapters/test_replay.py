@@ -9,11 +9,14 @@ import pytest
 import zmq
 
 from intima_adapters import replay
+from intima_adapters.analysis import analyse
 from intima_adapters.readers import open_sequence
+from intima_adapters.recording import Recorder
 from intima_adapters.replay import Pacer, Replay
-from intima_engine import InputError
+from intima_engine import Frame, InputError, Settings
 from tests.adapters.readers.writers import noise, write_npz
-from tests.streamer.harness import INTIMA, PATIENCE_S
+from tests.needs import shared
+from tests.streamer.harness import INTIMA, PATIENCE_S, RunningService, free_endpoint
 
 
 class Bench:
@@ -106,3 +109,27 @@ def test_a_late_subscriber_gets_every_frame_at_any_speed(tmp_path):
             process.kill()
     assert [msgpack.unpackb(header)["seq"] for _, header, _ in messages] == list(range(400))
     assert np.array_equal(np.frombuffer(messages[-1][2], "<i2"), frames[-1].ravel())
+
+
+def test_real_rf_replayed_into_the_service_is_outlined_as_segment_outlines_it(tmp_path):
+    path, endpoint = shared("real/carotid-rf.npz"), free_endpoint()
+    with RunningService(tmp_path, sources=[endpoint]) as service:
+        subprocess.run([*INTIMA, "replay", path, "--publish", endpoint], check=True)
+        live = service.subscriber.result("carotid-rf")
+    with open_sequence(path) as sequence:
+        assert live["li_mm"] == next(analyse(sequence)).result.li_mm.tolist()
+    x_mm = 0.245 * np.array([35, 50, 65, 80])
+    checks = {"li_mm": [18.46, 18.78, 19.08, 19.37], "ma_mm": [19.27, 19.53, 19.86, 20.15]}
+    for curve, depths_mm in checks.items():
+        assert np.interp(x_mm, live["x_mm"], live[curve]) == pytest.approx(depths_mm, abs=0.2)
+
+
+def test_a_recording_keeps_its_own_numbers_and_times(bench, tmp_path):
+    recorder = Recorder(tmp_path, "a", Settings())
+    for seq, time_s in ((7, 1e9 - 60), (9, 1e9 - 59.5)):
+        frame = Frame.of(noise()[0], "rf", 0.02, 0.15, seq=seq, time_s=time_s)
+        recorder.write(frame, "run", b"\x80", bytes)
+    recorder.close()
+    with open_sequence(recorder.path) as recording:
+        list(Replay(recording).publish(bench, "a"))
+    assert bench.sent == [(1, 7, -60, 0), (1, 9, -59.5, 0.5)]

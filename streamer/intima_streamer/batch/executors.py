@@ -10,16 +10,19 @@ from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPool
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 from multiprocessing.connection import Connection
+from multiprocessing.synchronize import Lock
 from typing import Any, TypeVar
 
 from intima_adapters.extras import require_extra
 from intima_engine import InputError
+from intima_streamer import terminal
 
 T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 ATTEMPTS = 2
 CONNECT_TIMEOUT_S = 10
+_SPAWN = multiprocessing.get_context("spawn")
 
 
 class LocalExecutor(Executor):
@@ -29,7 +32,8 @@ class LocalExecutor(Executor):
     """
 
     def __init__(self, workers: int) -> None:
-        self._threads = ThreadPoolExecutor(workers)
+        self._compile_lock = _SPAWN.Lock()
+        self._threads = ThreadPoolExecutor(workers, initializer=_block_interrupts)
         self._pools: dict[int, ProcessPoolExecutor] = {}
         self._lifeline, self._lifeline_holder = multiprocessing.Pipe(duplex=False)
 
@@ -51,10 +55,8 @@ class LocalExecutor(Executor):
             if self._lifeline_holder.closed:
                 break
             if thread not in self._pools:
-                spawn = multiprocessing.get_context("spawn")
-                self._pools[thread] = ProcessPoolExecutor(
-                    1, spawn, _start_worker, (self._lifeline,)
-                )
+                shared = (self._lifeline, self._compile_lock)
+                self._pools[thread] = ProcessPoolExecutor(1, _SPAWN, _start_worker, shared)
             try:
                 return self._pools[thread].submit(fn, *args, **kwargs).result()
             except BrokenProcessPool:
@@ -62,9 +64,15 @@ class LocalExecutor(Executor):
         raise BrokenProcessPool(f"its worker died {ATTEMPTS} times, perhaps for lack of memory")
 
 
-def _start_worker(lifeline: Connection) -> None:
+def _block_interrupts() -> None:
+    """Ctrl-C is the parent's. A worker inherits this from the thread that starts it."""
+    if hasattr(signal, "pthread_sigmask"):
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+
+
+def _start_worker(lifeline: Connection, compile_lock: Lock) -> None:
     """A worker lives until the parent closes the lifeline's other end, or dies."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    terminal.compile_lock = compile_lock
 
     def exit_when_cut() -> None:
         lifeline.poll(None)

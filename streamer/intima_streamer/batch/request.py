@@ -76,6 +76,8 @@ class Request:
         _conclude([printable(path) for path in inputs], outcomes, sys.stderr)
 
     def _into_folder(self, inputs: Sequence[Path], folder: Path) -> None:
+        if folder.exists() and not folder.is_dir():
+            raise InputError(f"{printable(folder)} is no folder; a file needs a suffix, as in .csv")
         format_, overlay = self._format(None), str(self.overlay or "").lower()
         if overlay and overlay not in OVERLAY_FORMATS:
             raise InputError(f"with an output folder, --overlay is {' or '.join(OVERLAY_FORMATS)}")

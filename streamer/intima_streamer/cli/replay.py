@@ -12,6 +12,9 @@ from intima_streamer.cli import options, publishing
 
 log = logging.getLogger(__name__)
 
+PATIENCE_S = 2.0
+"""A file, unlike a scanner, can wait for a subscriber that has fallen behind."""
+
 
 def replay(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="Any file that segment reads.")],
@@ -43,7 +46,7 @@ def replay(
         player = Replay(sequence, speed=speed, loop=loop, first=first, last=last)
         stream = sequence.cue(0).stream if stream is None else stream
         require_stream_name(stream)
-        with FramePublisher(publish, keys, trusted_network) as publisher:
+        with FramePublisher(publish, keys, trusted_network, PATIENCE_S) as publisher:
             log.info("Stream %s is waiting for a subscriber at %s", stream, publisher.endpoint)
             publisher.wait_for_subscriber(stream)
             log.info("Playing frames %d to %d", first, player.indices[-1])
