@@ -1,17 +1,23 @@
 """A real browser, and a scanner that keeps sending, for the page's tests and benchmarks."""
 
 import contextlib
+import csv
+import io
 import itertools
+import os
+import re
+import subprocess
 import threading
 import time
 from dataclasses import replace
 from functools import cache
 
+import numpy as np
 from playwright.sync_api import expect, sync_playwright
 
 from intima_adapters.simulator import Scene, Simulator
 from tests import needs
-from tests.streamer.harness import PATIENCE_S
+from tests.streamer.harness import INTIMA, PATIENCE_S
 
 WALL_SCREEN = {"width": 1920, "height": 1080}
 TABLET = {"width": 1180, "height": 820}
@@ -88,6 +94,21 @@ class Scanner:
             self._stopping.wait(began_s + self.interval_s - time.monotonic())
 
 
+@contextlib.contextmanager
+def reviewing(path, captures, *options):
+    """The address of a real `intima review`, which must stop cleanly."""
+    command = [*INTIMA, "review", str(path), "--captures", str(captures), *options]
+    no_desktop = {k: v for k, v in os.environ.items() if k not in ("DISPLAY", "WAYLAND_DISPLAY")}
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=no_desktop) as process:
+        try:
+            url = process.stdout.readline().strip()
+            assert url, "intima review did not start"
+            yield url
+        finally:
+            process.terminate()
+    assert process.returncode == 0
+
+
 # Keeps what the page drew last, and lets a test read the canvas's own pixels.
 WATCH_DRAWING = """
 document.addEventListener("drawn", ({ detail }) => (window.drawn = { ...detail, bitmap: null }));
@@ -97,7 +118,8 @@ window.countInk = (id, name) => {
   const ink = [1, 3, 5].map((i) => parseInt(hex.slice(i, i + 2), 16));
   const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
   let count = 0;
-  for (let i = 0; i < data.length; i += 4) count += ink.every((v, c) => Math.abs(data[i + c] - v) < 40);
+  const matches = (i) => ink.every((value, c) => Math.abs(data[i + c] - value) < 40);
+  for (let i = 0; i < data.length; i += 4) count += matches(i);
   return count;
 };
 """
@@ -137,3 +159,29 @@ def place_of(page, x_mm, depth_mm):
         }""",
         [x_mm, depth_mm],
     )
+
+
+def enter_patient(page, age, sex, systolic, diastolic):
+    page.keyboard.press("d")
+    page.get_by_label("Age").fill(str(age))
+    page.get_by_label("Sex").select_option(sex)
+    page.get_by_label("systolic").fill(str(systolic))
+    page.get_by_label("diastolic").fill(str(diastolic))
+    page.keyboard.press("Enter")
+
+
+def pages_when_printed(page, paper):
+    return len(re.findall(rb"/Type\s*/Page\b", page.pdf(format=paper)))
+
+
+def rows_of(csv_text):
+    return list(csv.DictReader(io.StringIO(csv_text)))
+
+
+def save_frames(path, frames, count=None):
+    """An .npz at 19 Hz that goes round `frames` until it has `count`."""
+    geometry = frames[0].geometry
+    data = itertools.islice(itertools.cycle(frame.data for frame in frames), count or len(frames))
+    steps = {"axial_step_mm": geometry.axial_step_mm, "lateral_step_mm": geometry.lateral_step_mm}
+    np.savez(path, frames=list(data), kind=geometry.kind, frame_rate_hz=RATE_HZ, **steps)
+    return path

@@ -14,6 +14,7 @@ from intima_streamer.display.exams import Capture, Exam
 from intima_streamer.display.figures import (
     fixed,
     measurements_of,
+    plaque_texts,
     reading_of,
     state_of,
 )
@@ -79,7 +80,8 @@ class Viewers:
         if (result := self._service.newest_result(status["stream"])) is None:
             return tile | {"state": "waiting"}
         imt_mm = reading_of(result, measurements_of(result)).imt_mm
-        return tile | {"state": state_of(result), "reason": result["reason"], "imt_mm": imt_mm}
+        remark = result["reason"] or "; ".join(plaque_texts(result))
+        return tile | {"state": state_of(result), "reason": remark, "imt_mm": imt_mm}
 
     async def _stream_messages(self, name: str) -> AsyncGenerator[bytes, None]:
         seen: LivePicture | None = None

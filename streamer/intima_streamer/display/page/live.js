@@ -9,6 +9,8 @@ import { OFFLINE } from "./states.js";
 
 // The page's own clock takes a frame down at this age, whatever the service does or fails to do.
 const LIVE_FOR_MS = 1200;
+// Digits that change with every frame would only flicker.
+const HEALTH_EVERY_MS = 700;
 const STALE = { state: "stale", reason: "No new frame has arrived." };
 
 export function showLive(name) {
@@ -18,10 +20,15 @@ export function showLive(name) {
   const screen = new Screen({ onAction });
   const showExam = runExam(path, screen);
   let liveUntil = 0;
+  let healthShownAt = -Infinity;
   let expiry;
 
   function onMessage({ stream, exam, view, age_s }, askedAt) {
     showStream(stream, path);
+    if (askedAt - healthShownAt > HEALTH_EVERY_MS) {
+      healthShownAt = askedAt;
+      setText(byId("health"), stream.health);
+    }
     if (exam) showExam(exam);
     if (stream.state !== "live") return screen.withdraw(stream);
     if (view) liveUntil = askedAt - age_s * 1000 + LIVE_FOR_MS;
@@ -47,8 +54,7 @@ export function showLive(name) {
   connect(`ws?stream=${encodeURIComponent(name)}`, onMessage, onSilence);
 }
 
-function showStream({ health, recording, recording_failure, refusal }, path) {
-  setText(byId("health"), health);
+function showStream({ recording, recording_failure, refusal }, path) {
   const button = byId("record");
   setText(byId("record-label"), recording ? "■ Stop recording" : "● Record");
   button.ariaPressed = recording;

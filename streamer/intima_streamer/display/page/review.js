@@ -126,6 +126,7 @@ export class Review {
   }
 
   pause() {
+    if (this.playing) this.wanted = this.shown;
     cancelAnimationFrame(this.playing);
     this.playing = null;
     setText(byId("play-label"), "Play");

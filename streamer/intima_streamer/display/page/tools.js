@@ -27,7 +27,7 @@ export class Tools {
     byId("cancel").onclick = () => this.choose("correct");
     for (const scene of screen.scenes) this.listenTo(scene);
     bindKeys({
-      Enter: () => this.tool !== "correct" && this.finish(),
+      Enter: () => this.tool !== "correct" && document.activeElement.id !== "cancel" && this.finish(),
       Escape: () => this.choose("correct"),
       Backspace: () => (this.sketch.strokes.at(-1).pop(), screen.draw()),
       "[": () => this.nudgeSegment(-SEGMENT_STEP_MM),

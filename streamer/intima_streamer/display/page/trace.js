@@ -39,5 +39,7 @@ export class Trace extends Surface {
     });
     this.stroke(points, this.ink, 0.12 * rem);
     this.stroke(upright(view.time_s), INK.text);
+    // A line needs two points, and a still picture has one.
+    if (values.length === 1) this.dot(points.find(Boolean), 0.2 * rem, this.ink);
   }
 }
