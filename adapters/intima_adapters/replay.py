@@ -11,8 +11,9 @@ from intima_engine import Frame, InputError
 from intima_engine.frame import require_within
 
 SPEED_RANGE = (0.001, 1e6)
+FAREWELL_S = 0.25
+"""Closing a TCP connection can reset it, and discard what the peer has not yet read."""
 _CATCH_UP_S = 0.25
-_FAREWELL_S = 0.25
 
 
 class Pacer:
@@ -70,8 +71,7 @@ class Replay:
                 publisher.new_run()
             publisher.send_frame(stream, frame)
             yield frame
-        # Closing a TCP connection can reset it, and discard what the peer has not yet read.
-        time.sleep(_FAREWELL_S)
+        time.sleep(FAREWELL_S)
 
     def _frames(self) -> Iterator[tuple[Frame, bool]]:
         """Times keep their recorded differences at any speed, so measurements do not change.

@@ -19,7 +19,7 @@ from tests.adapters.readers.writers import write_ultrasonix
 from tests.benchmarks.table import Row, median_seconds, print_table, ratio_row
 
 FRAMES = 200
-BATCH_FILES = 60
+BATCH_FILES = 100
 
 
 def per_frame_row(path, frame, format_):

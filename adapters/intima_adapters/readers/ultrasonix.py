@@ -180,8 +180,8 @@ def _as_lines(stored: Contents, header: Header) -> Contents:
         )
 
     def summed_firings(index: int) -> NDArray[Any]:
-        firings = stored.read(index)
-        return firings.reshape(-1, 2, header.height).sum(axis=1, dtype=np.float32)
+        firings = stored.read(index).astype(np.float32)
+        return firings[0::2] + firings[1::2]
 
     details = lines.details | {"pulse inversion": "each line is the sum of two firings"}
     return replace(lines, lines=header.line_density, read=summed_firings, details=details)
