@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from intima_adapters.replay import Pacer
+from intima_adapters.replay import FAREWELL_S, Pacer
 from intima_adapters.simulator.simulator import Simulator
 from intima_adapters.wire import FramePublisher
 from intima_engine import Frame
@@ -29,3 +29,4 @@ def publish_live(
             pacer.wait(frame.time_s + turn * turn_s * (1 - 2 * simulator.scene.timing_jitter))
             publisher.send_frame(stream, stamped)
         yield stamped
+    time.sleep(FAREWELL_S)
