@@ -21,6 +21,7 @@ ROUGHNESS_MM = 0.02
 SHEET_TAPS = 4
 FASCIA_PER_MM = 0.5
 STREAK_DB = 4.5
+WAVE_STEPS = 256
 FOCAL_ZONE_MM = 3.0
 FADING_DB_PER_MM = 0.7
 """Time-gain compensation makes up for attenuation down to the artery, but not far beyond it."""
@@ -225,9 +226,11 @@ class _Neck:
         along = np.outer(self._x_mm, random.normal(0, 1 / along_mm, count)) + random.random(count)
         down = np.outer(random.normal(0, 1 / down_mm, count), depth_mm)
         a, b = ((2 * np.pi * turns).astype(np.float32) for turns in (along, down))
-        # cos(a - b), split so that the sum over the waves is one matrix product.
-        level = np.hstack([np.cos(a), np.sin(a)]) * np.float32(math.sqrt(2 / count))
-        level = level @ np.vstack([np.cos(b), np.sin(b)])
+        # cos(a - b), split so that the sum over the waves is one matrix product. Its factors are
+        # whole numbers, so it is exact, and the same however many threads BLAS adds it up with.
+        left = np.rint(WAVE_STEPS * np.hstack([np.cos(a), np.sin(a)]))
+        right = np.rint(WAVE_STEPS * np.vstack([np.cos(b), np.sin(b)]))
+        level = (left @ right) * (math.sqrt(2 / count) / WAVE_STEPS**2)
         sheared = sliding_window_view(level, len(beam.depth_mm), axis=1)
         return np.asarray(sheared[np.arange(len(lowered)), lowered], np.float32)
 
