@@ -7,11 +7,11 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
 from typing import cast
 
+from intima_adapters.recording.arranger import Arranger, Entry
 from intima_adapters.recording.layout import VERSION, Start
 from intima_adapters.recording.writer import FileWriter
 from intima_adapters.wire.messages import SampleType
@@ -39,27 +39,6 @@ def prepare_folder(folder: Path) -> None:
         ) from error
 
 
-@dataclass(slots=True)
-class _Entry:
-    frame: Frame
-    run: str
-    actions: Sequence[Action] = ()
-    result: bytes | None = None
-    start_state: bytes | None = None
-    """Set on the frame that begins a file."""
-    at_ns: int = field(default_factory=time.time_ns)
-    queued_s: float = field(default_factory=time.monotonic)
-
-    def follows(self, other: "_Entry") -> bool:
-        """Whether this frame can come after `other` in one file."""
-        return (
-            self.run == other.run
-            and self.frame.seq > other.frame.seq
-            and self.frame.geometry == other.frame.geometry
-            and self.frame.data.dtype == other.frame.data.dtype
-        )
-
-
 class Recorder:
     """Records one stream into `folder` until it is stopped, or fails.
 
@@ -78,15 +57,13 @@ class Recorder:
         self.failure: str | None = None
         self.path: Path | None = None
         """The newest file."""
-        self.frames_written = 0
-        self.bytes_written = 0
         self._folder, self._stream, self._settings = folder, stream, settings
-        self._rotate_bytes = rotate_bytes
-        self._skipped: list[_Entry] = []
-        self._newest: _Entry | None = None
-        self._file_bytes = 0
-        self._bytes_accepted = 0
-        self._queue: deque[_Entry] = deque()
+        self._queue: deque[tuple[float, Entry]] = deque()
+        """With the time at which each was queued."""
+        self._arranger = Arranger(
+            rotate_bytes, lambda entry: self._queue.append((time.monotonic(), entry))
+        )
+        self._bytes_accepted = self._bytes_written = 0
         self._stopping = threading.Event()
         self._file: FileWriter | None = None
         self._files_begun = 0
@@ -106,30 +83,22 @@ class Recorder:
         `state_before` gives the dumped state that this frame's step began from. It is called
         before this returns, and only when a file begins.
         """
-        entry = _Entry(frame, run, tuple(actions), result)
-        if self._accept(entry):
-            earlier = [skipped for skipped in self._skipped if entry.follows(skipped)]
-            self._skipped = [skipped for skipped in self._skipped if not entry.follows(skipped)]
-            self._enqueue_strays(entry)
-            for each in (*earlier, entry):
-                self._enqueue(each, state_before)
+        if self._accept(entry := Entry(frame, run, tuple(actions), result)):
+            self._arranger.add_analysed(entry, state_before)
 
     def skip(self, frame: Frame, run: str) -> None:
         """Record a frame that will not be analysed. It may be ahead of the one that is."""
-        if self._accept(entry := _Entry(frame, run)):
-            place = len(self._skipped)
-            while place and self._skipped[place - 1].follows(entry):
-                place -= 1
-            self._skipped.insert(place, entry)
+        if self._accept(entry := Entry(frame, run)):
+            self._arranger.add_dropped(entry)
 
     def split(self) -> None:
         """Begin a new file with the next frame: the state has been changed other than by a step."""
-        self._file_bytes = self._rotate_bytes
+        self._arranger.split()
 
     def stop(self) -> None:
         """Take no more frames. Those already taken are still written."""
         if not self._stopping.is_set():
-            self._enqueue_strays(None)
+            self._arranger.flush()
             self._stopping.set()
 
     def close(self, timeout_s: float = MAX_BACKLOG_S) -> None:
@@ -139,42 +108,22 @@ class Recorder:
         if self._thread.is_alive():
             self._fail(f"the disk did not take the last frames within {timeout_s:g} s")
 
-    def _accept(self, entry: _Entry) -> bool:
+    def _accept(self, entry: Entry) -> bool:
         if self._stopping.is_set():
             return False
-        if self._is_disk_too_slow(entry):
+        if self._is_disk_too_slow():
             self.stop()
             self._fail("the disk is too slow for the frames; record to a faster one")
             return False
-        self._bytes_accepted += entry.frame.data.nbytes
+        self._bytes_accepted += entry.size
         return True
 
-    def _is_disk_too_slow(self, entry: _Entry) -> bool:
-        if self._bytes_accepted - self.bytes_written > MAX_BACKLOG_BYTES:
+    def _is_disk_too_slow(self) -> bool:
+        if self._bytes_accepted - self._bytes_written > MAX_BACKLOG_BYTES:
             return True
         with contextlib.suppress(IndexError):  # the other thread empties the queue at any time
-            return entry.queued_s - self._queue[MIN_SLOW_BACKLOG_FRAMES].queued_s > MAX_BACKLOG_S
+            return time.monotonic() - self._queue[MIN_SLOW_BACKLOG_FRAMES][0] > MAX_BACKLOG_S
         return False
-
-    def _enqueue_strays(self, analysed: _Entry | None) -> None:
-        """Write the skipped frames from before `analysed` that belong to another run or shape."""
-        while self._skipped and not (analysed and self._is_after(self._skipped[0], analysed)):
-            self._enqueue(self._skipped.pop(0), bytes)
-
-    def _is_after(self, skipped: _Entry, analysed: _Entry) -> bool:
-        if skipped.run == analysed.run:
-            return skipped.frame.seq > analysed.frame.seq
-        return self._newest is None or self._newest.run == analysed.run
-
-    def _enqueue(self, entry: _Entry, state_before: Callable[[], bytes]) -> None:
-        continues = self._newest is not None and entry.follows(self._newest)
-        size = entry.frame.data.nbytes + len(entry.result or b"")
-        if not continues or self._file_bytes + size > self._rotate_bytes:
-            entry.start_state = bytes(state_before())
-            self._file_bytes = len(entry.start_state)
-        self._file_bytes += size
-        self._newest = entry
-        self._queue.append(entry)
 
     def _run(self) -> None:
         try:
@@ -183,7 +132,7 @@ class Recorder:
             while not last:
                 last = self._stopping.wait(WRITE_INTERVAL_S)
                 while self._queue:
-                    self._store(self._queue.popleft())
+                    self._store(self._queue.popleft()[1])
             if self._file:
                 self._file.finish()
                 self._file.wait_until_stored()
@@ -195,15 +144,14 @@ class Recorder:
                 with contextlib.suppress(OSError):
                     self._file.close()
 
-    def _store(self, entry: _Entry) -> None:
+    def _store(self, entry: Entry) -> None:
         if entry.start_state is not None:
             self._begin_file(entry, entry.start_state)
         assert self._file
         self._file.add(entry.frame, entry.actions, entry.result, entry.at_ns)
-        self.frames_written += 1
-        self.bytes_written += entry.frame.data.nbytes
+        self._bytes_written += entry.size
 
-    def _begin_file(self, entry: _Entry, state: bytes) -> None:
+    def _begin_file(self, entry: Entry, state: bytes) -> None:
         if self._file:
             self._file.finish()
         prepare_folder(self._folder)

@@ -58,6 +58,10 @@ class Damaged:
 class Parser:
     """Receive into `space()`, then tell `advance` how much came. No body is copied or reused."""
 
+    _target: memoryview
+    _filled: int
+    _in_body: bool
+
     def __init__(self) -> None:
         self._header = bytearray(HEADER.size)
         self._expect_header()
@@ -78,9 +82,7 @@ class Parser:
         return _decode(self._header, body)
 
     def _expect_header(self) -> None:
-        self._target = memoryview(self._header)
-        self._filled: int = 0
-        self._in_body: bool = False
+        self._target, self._filled, self._in_body = memoryview(self._header), 0, False
 
 
 def _body_size(header: bytearray) -> int:
