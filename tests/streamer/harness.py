@@ -150,6 +150,14 @@ class RunningService:
     def stop(self, number=signal.SIGTERM):
         """The exit code."""
         self.popen.send_signal(number)
+        return self._exit_code()
+
+    def run_to_end(self):
+        """The exit code of a service that should refuse to run."""
+        self.launch()
+        return self._exit_code()
+
+    def _exit_code(self):
         try:
             return self.popen.wait(PATIENCE_S)
         finally:

@@ -55,6 +55,7 @@ class Service:
         """Binds at once, so that a port in use is reported before any worker starts."""
         self.settings = config.settings()
         self._config = config
+        endpoints = config.own_sources()
         self._recordings = Recordings(
             config.record or data_folder() / "recordings",
             config.record is not None,
@@ -69,8 +70,7 @@ class Service:
         self._scheduler = Scheduler(partial(self._drop, "overload"))
         self._pool = Pool(config.worker_count(), self.settings, self._dispatch)
         self._sources = [
-            Source(endpoint, network, self._on_message, self._on_oversize)
-            for endpoint in config.own_sources()
+            Source(endpoint, network, self._on_message, self._on_oversize) for endpoint in endpoints
         ]
         self._watchers: dict[str, list[Callable[[Processed], None]]] = {}
         self.started = asyncio.Event()
@@ -172,7 +172,7 @@ class Service:
         frame, (frame_topic, header, samples) = arrival.message.frame, arrival.message.parts
         dropped = arrival.run.dropped_before(frame.seq)
         job = Job(bytes(frame_topic), bytes(header), dropped, arrival.actions)
-        timeout_s = self._config.timeout_s(frame.data.size)
+        timeout_s = self._config.timeout_s(frame.data.size) * arrival.run.patience
         try:
             self._pool.submit(
                 job, arrival.run.state, samples, timeout_s, partial(self._on_answer, arrival)
@@ -182,7 +182,7 @@ class Service:
 
     def _on_answer(self, arrival: Arrival, letter: Letter | None) -> None:
         if letter is None:
-            arrival.stream.return_actions(arrival)
+            arrival.stream.note_lost_worker(arrival)
             self._drop("worker_lost", arrival)
             self._scheduler.release(arrival.stream, monotonic())
         elif isinstance(letter.note, Done):

@@ -23,6 +23,7 @@ RejectReason = Literal[
 SILENCE_S = 2.0
 RESTART_FRAMES = 5
 RESTART_S = 1.0
+MAX_PATIENCE = 64
 MAX_WAITING_ACTIONS = 16
 POINTS_LIFETIME_S = 10.0
 MAX_REASON_CHARACTERS = 1000
@@ -64,6 +65,8 @@ class Run:
     processed: int = 0
     state: bytes = b""
     failures_in_a_row: int = 0
+    patience: int = 1
+    """Multiplies the step's timeout. It grows with each lost worker: slow is not hung."""
 
     def dropped_before(self, seq: int) -> int:
         return seq - self.first_seq - self.processed
@@ -147,6 +150,7 @@ class Stream:
         self.dropped_in_run = run.dropped_before(arrival.message.frame.seq)
         run.processed += 1
         run.failures_in_a_row = 0
+        run.patience = max(1, run.patience // 2)
         self.counts.processed += 1
         self.status, self.newest_result = status, packed
         self.latency_ms = (now_s - arrival.received_s) * 1e3
@@ -206,7 +210,9 @@ class Stream:
             self.refusal = "No frame followed the points in time; place them again."
         return fresh
 
-    def return_actions(self, arrival: Arrival) -> None:
+    def note_lost_worker(self, arrival: Arrival) -> None:
+        """The frame's actions go with the next one instead."""
+        arrival.run.patience = min(2 * arrival.run.patience, MAX_PATIENCE)
         self._actions[:0] = [(arrival.dispatched_s, action) for action in arrival.actions]
 
     def measure_rate(self, now_s: float) -> None:

@@ -30,7 +30,8 @@ START_TIMEOUT_S = 120.0
 COMPILE_TIMEOUT_S = 1800.0
 PING_TIMEOUT_S = 0.5
 PAUSE_S = 0.2
-RETRY_S = 0.25
+MAX_FAILED_STARTS = 3
+RETRY_S = 0.1
 MAX_RETRY_S = 10.0
 WORKER_ENVIRONMENT = {
     "OPENBLAS_NUM_THREADS": "1",
@@ -122,22 +123,19 @@ class Pool:
         self.idle.pop().on_answer = on_answer
 
     async def _keep_a_worker(self) -> None:
-        retry_s = RETRY_S
+        failed_starts = 0
         while True:
             worker, exit_code = await self._run_a_worker()
             ending = worker.ended.result()
             if ending == "made way":
                 await self._compiled.wait()
                 continue
-            if exit_code > 0 and not worker.warm and not self.started.is_set():
-                raise ChildProcessError("a worker could not start; its error is above")
+            failed_starts = 0 if worker.warm else failed_starts + 1
+            if failed_starts >= MAX_FAILED_STARTS and not self.started.is_set():
+                raise ChildProcessError("a worker could not start; see the errors above")
             self.restarts[ending] += 1
             log.warning("A worker %s (exit code %d); starting another", ending, exit_code)
-            if worker.warm:
-                retry_s = RETRY_S
-            else:
-                await asyncio.sleep(retry_s)
-                retry_s = min(2 * retry_s, MAX_RETRY_S)
+            await asyncio.sleep(min(RETRY_S * failed_starts**2, MAX_RETRY_S))
 
     async def _run_a_worker(self) -> tuple[Worker, int]:
         channel, pipe = Channel.create()

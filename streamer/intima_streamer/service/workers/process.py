@@ -68,7 +68,7 @@ def main() -> None:
         ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
     pipe_fd, memory_fd, settings = sys.argv[1:]
     channel = Channel(socket.socket(fileno=int(pipe_fd)), int(memory_fd))
-    with contextlib.closing(channel), contextlib.suppress(ConnectionError):
+    with contextlib.suppress(ConnectionError):
         work(channel, Settings(**json.loads(settings)))
 
 

@@ -1,0 +1,80 @@
+"""Too many frames, and readers that stall, against the running service."""
+
+import contextlib
+import itertools
+import threading
+import time
+
+import aiohttp
+import psutil
+
+from intima_streamer.service.scheduler import MAX_WAITING_FRAMES
+from tests.streamer.harness import Subscriber, wait_for
+from tests.streamer.service.frames import renumbered, wall
+
+
+@contextlib.contextmanager
+def slowed(workers):
+    """Let the workers run a tenth of the time, so that a light load is an overload."""
+
+    def throttle():
+        while not done.wait(0.001):
+            for worker in workers:
+                worker.suspend()
+            time.sleep(0.01)
+            for worker in workers:
+                worker.resume()
+
+    done = threading.Event()
+    (thread := threading.Thread(target=throttle)).start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()
+
+
+def test_under_tenfold_overload_the_backlog_is_bounded_and_shared_fairly(service, stream):
+    names = [f"{stream}{number}" for number in range(6)]
+    for name in names:
+        service.process(name, wall(0))
+
+    def by_stream(metric, name):
+        return [metric(f"intima_frames_{name}", stream=each) for each in names]
+
+    seqs = itertools.count(1)
+    with slowed(service.workers()):
+        while True:
+            for seq in itertools.islice(seqs, 150):
+                for name in names:
+                    service.source.send_frame(name, renumbered(wall(0), seq, seq / 400))
+                time.sleep(0.001)
+            metric = service.metrics()
+            assert max(by_stream(metric, "pending")) <= MAX_WAITING_FRAMES + 1
+            processed = by_stream(metric, "processed_total")
+            if sum(processed) > 120:
+                break
+    assert sum(by_stream(metric, "received_total")) > 10 * sum(processed)
+    assert min(processed) > 0.7 * max(processed)
+    wait_for(lambda: not service.metric("intima_frames_pending"))
+    last = service.process(names[0], renumbered(wall(0), seq + 1))
+    done = service.metric("intima_frames_processed_total", stream=names[0])
+    assert last["dropped"] + done == seq + 2
+
+
+async def test_a_stalled_subscriber_and_browser_delay_nobody(service, stream):
+    service.process(stream, wall(0))
+    memory = psutil.Process(service.popen.pid).memory_info
+    async with (
+        aiohttp.ClientSession() as session,
+        session.ws_connect(f"{service.url}/ws?stream={stream}") as browser,
+    ):
+        for _ in range(2000):  # Asks for every picture, and from here on reads none.
+            await browser.send_str("next")
+        with Subscriber(service.endpoint, rcvhwm=1, rcvbuf=4096) as stalled:
+            stalled.status(stream)
+            before = memory().rss
+            for seq in range(1, 400):
+                result = service.process(stream, renumbered(wall(seq % 2), seq, seq / 19))
+    assert result["dropped"] == 0
+    assert memory().rss - before < 50e6
