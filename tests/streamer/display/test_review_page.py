@@ -51,7 +51,7 @@ def test_a_file_is_played_corrected_and_reported_and_the_edits_survive(tmp_path,
 
 def moves_through_the_file(page):
     page.keyboard.press("Space")
-    page.wait_for_function("() => drawn.index > 5")
+    page.wait_for_function("() => window.drawn?.index > 5")
     page.keyboard.press("Space")
     expect(page.locator("#play")).to_have_text("Play")
     for key, index in (("End", 299), ("ArrowLeft", 298), ("Home", 0), ("ArrowRight", 1)):
