@@ -136,7 +136,7 @@ def _posterior(costs: Singles, top_mm: Floats, row_mm: float, columns: Indices) 
         expected_steps_mm=np.zeros((2, len(columns) - 1)),
         free_tilt=True,
         stiffness=np.full(2, BETA / NODE_SPACING_MM),
-        knee_mm=np.full(2, np.inf),
+        knee_mm=np.inf,
         thickness_mm=np.full(len(columns), MEAN_IMT_MM),
         thickness_weight=1 / (2 * SPATIAL_SD_MM**2),
         thickness_limit=np.inf,

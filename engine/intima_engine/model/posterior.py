@@ -31,8 +31,8 @@ class Posterior(NamedTuple):
     """Whether the mean step costs nothing, as in Eq. 14."""
     stiffness: Floats
     """Beta for each curve, per mm squared."""
-    knee_mm: Floats
-    """For each curve. Beyond it a step's cost grows linearly, which lets a curve climb a plaque."""
+    knee_mm: float
+    """Beyond it a step's cost grows linearly, which lets a curve climb a plaque."""
     thickness_mm: Floats
     """Eq. 15's mean at each node."""
     thickness_weight: float
@@ -69,29 +69,29 @@ def thickness_cost(
 
 
 @kernel
-def step_costs(posterior: Posterior, curve: int, reach: int, grid_mm: float) -> Singles:
-    """The cost of stepping 0 to `reach` rows of a grid."""
-    costs = np.empty(reach + 1, np.float32)
-    for n in range(reach + 1):
-        costs[n] = step_cost(n * grid_mm, posterior.stiffness[curve], posterior.knee_mm[curve])
-    return costs
+def prior_tables(posterior: Posterior, reach: int) -> tuple[Singles, Singles]:
+    """The priors on the grid of rows.
 
-
-@kernel
-def thickness_costs(posterior: Posterior, rows: int, grid_mm: float) -> Singles:
-    """For each node, the cost of MA's row less LI's, from `1 - rows` to `rows - 1`."""
-    costs = np.empty((posterior.thickness_mm.size, 2 * rows - 1), np.float32)
-    for node in range(len(costs)):
+    For each curve, the cost of stepping 0 to `reach` rows; and for each node, the cost of MA's row
+    less LI's, from `1 - rows` to `rows - 1`.
+    """
+    rows, row_mm = posterior.costs.shape[2], posterior.row_mm
+    steps = np.empty((2, reach + 1), np.float32)
+    for curve in range(2):
+        for n in range(reach + 1):
+            steps[curve, n] = step_cost(n * row_mm, posterior.stiffness[curve], posterior.knee_mm)
+    gaps = np.empty((posterior.thickness_mm.size, 2 * rows - 1), np.float32)
+    for node in range(len(gaps)):
         apart_mm = posterior.top_mm[MA, node] - posterior.top_mm[LI, node]
         for gap in range(2 * rows - 1):
-            costs[node, gap] = thickness_cost(
-                apart_mm + (gap - rows + 1) * grid_mm,
+            gaps[node, gap] = thickness_cost(
+                apart_mm + (gap - rows + 1) * row_mm,
                 posterior.thickness_mm[node],
                 posterior.thickness_weight,
                 posterior.thickness_limit,
                 posterior.thinnest_mm,
             )
-    return costs
+    return steps, gaps
 
 
 @kernel
@@ -108,7 +108,7 @@ def _stretch_energy(posterior: Posterior, curves: Floats, first: int, last: int)
                 step_mm = curves[curve, node + 1] - curves[curve, node]
                 span = nodes[node + 1] - nodes[node]
                 excess_mm = step_mm - posterior.expected_steps_mm[curve, node]
-                total += step_cost(excess_mm, posterior.stiffness[curve], posterior.knee_mm[curve])
+                total += step_cost(excess_mm, posterior.stiffness[curve], posterior.knee_mm)
             for along in range(0 if first <= node <= last else 1, span):
                 column = nodes[node] + along
                 depth_mm = curves[curve, node] + (step_mm * along / span if along else 0.0)

@@ -8,25 +8,19 @@ import numpy as np
 
 from intima_engine.arrays import Floats, Indices, Singles
 from intima_engine.compiling import kernel
-from intima_engine.model.posterior import Posterior, step_costs, thickness_costs
+from intima_engine.model.posterior import LI, MA, Posterior, prior_tables
 
 
-def best_on_rows(posterior: Posterior, every: int, reach: tuple[int, int]) -> Floats:
-    """The best curves that keep to `every`-th row and step by at most `reach` such rows.
+def best_on_rows(posterior: Posterior, reach: tuple[int, int]) -> Floats:
+    """The best curves that keep to whole rows, with LI and MA stepping by at most `reach` rows.
 
     For a posterior whose every column is a node, and whose rows follow its expected steps.
     """
-    costs = posterior.costs
-    if every > 1:
-        costs = np.minimum.reduce([costs[..., n::every] for n in range(every)])
-    grid_mm = posterior.row_mm * every
+    steps, gaps = prior_tables(posterior, max(reach))
     rows = _best_pairs(
-        costs,
-        thickness_costs(posterior, costs.shape[2], grid_mm),
-        step_costs(posterior, 0, reach[0], grid_mm),
-        step_costs(posterior, 1, reach[1], grid_mm),
+        posterior.costs, gaps, steps[LI, : reach[LI] + 1], steps[MA, : reach[MA] + 1]
     )
-    return posterior.top_mm + (rows * every + (every - 1) / 2) * posterior.row_mm
+    return posterior.top_mm + rows * posterior.row_mm
 
 
 @kernel

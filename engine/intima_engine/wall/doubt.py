@@ -26,9 +26,11 @@ class Cue(NamedTuple):
         return max(0.0, (value - self.fine) / (self.damning - self.fine))
 
 
-LENGTH_MM = Cue(14.0, 3.0)
+LENGTH_MM = Cue(13.0, 2.0)
 """Chance gives short stretches of double line."""
-THICKNESS_MM = Cue(1.6, 2.4)
+CLEAR_MM = Cue(4.5, 0.0)
+"""Free of plaque. Without some healthy wall beside it, any thick layer would be a plaque."""
+THICKNESS_MM = Cue(1.25, 2.3)
 VALID_SHARE = Cue(0.8, 0.1)
 """Of the stretch where the adventitia shows. An intima runs all along it."""
 CONTRAST_DB = Cue(26.0, 13.0)
@@ -44,17 +46,20 @@ WIGGLE_MM = Cue(0.005, 0.035)
 
 # A range side lobe looks like a faint intima, but it lies close to its echo and copies its level.
 FAINT_DB = Cue(-17.0, -22.0)
-CLOSE_MM = Cue(0.65, 0.5)
-LOCKED_DB = Cue(1.8, 1.1)
+CLOSE_MM = {False: Cue(0.65, 0.5), True: Cue(0.45, 0.37)}
+LOCKED_DB = Cue(1.9, 1.3)
 
 ROOF_DB = Cue(13.0, 2.0)
 """An artery has a near wall."""
-DIAMETER_MM = Cue(4.3, 2.3)
+DIAMETER_MM = Cue(4.7, 2.7)
+WIDE_MM = Cue(10.0, 14.0)
+BEND = Cue(0.1, 0.3)
+"""A vessel cut across or obliquely has a floor that curves up at both ends."""
 DARKNESS_DB = Cue(12.0, 2.0)
 """The tissue around, over blood."""
 STREAKS_DB = Cue(3.6, 7.5)
 """Blood is even, where muscle is striped."""
-BENEATH_DB = Cue(4.0, -7.0)
+BENEATH_DB = Cue(3.0, -8.0)
 """What lies just under the wall, over the lumen. With a lumen there, this may be a near wall."""
 
 
@@ -71,10 +76,11 @@ def wall_cues(outline: Outline) -> dict[str, float]:
     echo_db = layers.intima_db - layers.adventitia_db
     intima_db = quantile(echo_db, use, 0.5)
     copied = LOCKED_DB.doubt(quantile(np.abs(echo_db - intima_db), use, 0.68))
-    close = 0.0 if outline.compressed else CLOSE_MM.doubt(outline.surrounding_mm)
+    close = CLOSE_MM[outline.compressed].doubt(outline.surrounding_mm)
     media_db = layers.adventitia_db + layers.beyond_db - layers.media_db - layers.inside_db
     return {
         "length": LENGTH_MM.doubt((valid + np.count_nonzero(outline.usable)) / 2 * COLUMN_MM),
+        "clear": CLEAR_MM.doubt(np.count_nonzero(outline.usable) * COLUMN_MM),
         "thick": THICKNESS_MM.doubt(outline.surrounding_mm),
         "share": VALID_SHARE.doubt(valid / max(np.count_nonzero(outline.ma_seen), 1)),
         "contrast": CONTRAST_DB.doubt(quantile(layers.adventitia_db - layers.lumen_db, use, 0.5)),
@@ -94,6 +100,8 @@ def vessel_doubt(vessel: Vessel) -> float:
     return (
         ROOF_DB.doubt(vessel.roof_db)
         + DIAMETER_MM.doubt(vessel.diameter_mm)
+        + WIDE_MM.doubt(vessel.diameter_mm)
+        + BEND.doubt(vessel.bend)
         + DARKNESS_DB.doubt(vessel.darkness_db)
         + STREAKS_DB.doubt(vessel.streaks_db)
         + BENEATH_DB.doubt(vessel.beneath_db)

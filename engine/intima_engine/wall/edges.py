@@ -35,10 +35,12 @@ class Layers(NamedTuple):
     adventitia_db: Floats
     beyond_db: Floats
     """The mean from 0.3 to 0.6 mm under MA, past the echo of the interface itself."""
+    core_db: Floats
+    """The brightest place in the wall that belongs to neither curve's echo."""
+    own_db: Floats
+    """The mean under MA in this column alone, which a narrow shadow darkens in full."""
     pause: Floats
     """The least slope between the two edges, over LI's own. It is negative in a dark media."""
-    intima_width_mm: Floats
-    """From LI to where its echo has stopped rising and begun to fall most steeply."""
 
 
 def log_amplitude_per_db(compressed: bool) -> float:
@@ -50,9 +52,10 @@ def leading_edges(bands: Bands, curves_mm: Floats) -> tuple[Floats, Layers]:
     amplitude = np.exp(bands.levels_db * per_db)
     rows = bands.rows_of(curves_mm)
     upper, lower = profiles(amplitude[LI], rows[LI]), profiles(amplitude[MA], rows[MA])
-    moved, layers = _read_layers(upper, lower, (curves_mm[MA] - curves_mm[LI]) / ROW_MM)
-    layers[:6] = np.log(layers[:6]) / per_db
-    layers[7] *= ROW_MM
+    moved, layers = _read_layers(
+        upper, lower, (curves_mm[MA] - curves_mm[LI]) / ROW_MM, amplitude[MA], rows[MA]
+    )
+    layers[:-1] = np.log(layers[:-1]) / per_db
     return curves_mm + moved * ROW_MM, Layers(*layers)
 
 
@@ -106,8 +109,10 @@ def _least_mean_most(profile: Singles, first: int, last: int) -> tuple[float, fl
 
 
 @kernel
-def _read_layers(uppers: Singles, lowers: Singles, gaps: Floats) -> tuple[Floats, Floats]:
-    moved, layers = np.empty((2, gaps.size)), np.empty((8, gaps.size))
+def _read_layers(
+    uppers: Singles, lowers: Singles, gaps: Floats, ma_band: Singles, ma_rows: Floats
+) -> tuple[Floats, Floats]:
+    moved, layers = np.empty((2, gaps.size)), np.empty((9, gaps.size))
     for column in range(gaps.size):
         upper, lower, gap = uppers[column], lowers[column], gaps[column]
         room = int(min(max(gap / 2 - 0.5, 1.0), REACH_ROWS))
@@ -117,18 +122,23 @@ def _read_layers(uppers: Singles, lowers: Singles, gaps: Floats) -> tuple[Floats
         li, ma = int(li_exact + 0.5), int(ma_exact + 0.5)
         apart = int(min(max(gap + ma_exact - li_exact + 0.5, 2.0), 1000.0))
 
-        least_slope, fall = np.inf, li + 1
+        least_slope = np.inf
         for row in range(li + 1, min(li + apart, upper.size - 1)):
-            if upper[row + 1] - upper[row - 1] < least_slope:
-                least_slope, fall = upper[row + 1] - upper[row - 1], row
+            least_slope = min(least_slope, upper[row + 1] - upper[row - 1])
+        own = int(ma_rows[column])
         layers[0, column] = _least_mean_most(upper, li - 24, li - 7)[1]
         layers[1, column] = _least_mean_most(upper, li, li + min(7, apart // 2))[2]
         layers[2, column] = _least_mean_most(lower, ma - min(10, apart - 2), ma)[0]
         layers[3, column] = _least_mean_most(lower, ma - max(apart - 8, apart // 3), ma - 3)[1]
         layers[4, column] = _least_mean_most(lower, ma, ma + 9)[2]
         layers[5, column] = _least_mean_most(lower, ma + 7, ma + 16)[1]
-        layers[6, column] = least_slope / max(upper[li + 1] - upper[li - 1], 1e-9)
-        layers[7, column] = fall - li_exact
+        inside = max(apart - 9, 0)
+        layers[6, column] = max(
+            _least_mean_most(upper, li, li + inside)[2],
+            _least_mean_most(lower, ma - apart, ma - 9)[2] if apart > CENTRE else 0.0,
+        )
+        layers[7, column] = _least_mean_most(ma_band[column], own, own + 16)[1]
+        layers[8, column] = least_slope / max(upper[li + 1] - upper[li - 1], 1e-9)
     return moved, layers
 
 

@@ -1,5 +1,7 @@
 """What the mixtures cannot see: that each curve lies on a rising edge, and near its prediction."""
 
+import math
+
 import numpy as np
 
 from intima_engine.arrays import Floats, Singles
@@ -12,8 +14,13 @@ LI_EDGE_NATS = 6.0
 HALF_CONVINCED_DB = 6.0
 """Any clear rise out of the lumen will do for LI, since an intima can be faint."""
 
+SIDE_LOBE_DB = 19.0
+"""An echo this much fainter than one just under it may be that one's range side lobe."""
+
 MA_EDGE_NATS = 10.0
 """MA's evidence keeps growing with brightness, so the adventitia beats echoes in the media."""
+
+BRIGHTNESS_POWER = {False: 0.75, True: 0.5}
 
 TEMPORAL_SD_MM = 0.12
 TEMPORAL_MOST_NATS = 1.0
@@ -25,12 +32,14 @@ def window_costs(
 ) -> Singles:
     """`(2, columns, window rows)`: the tissue costs, less the edges' evidence, with Eq. 17."""
     calm_db = _calm(bands.levels_db)
-    root_amplitude = np.exp(calm_db[MA] * (np.log(10).item() / 40))
+    brightness = np.exp(calm_db[MA] * (BRIGHTNESS_POWER[bands.compressed] * math.log(10) / 20))
     costs = np.empty((2, calm_db.shape[1], bands.window_rows), np.float32)
     for curve, first in enumerate(WINDOW_ROW):
         costs[curve] = tissue_costs[curve, :, first : first + bands.window_rows]
     _reward_first_rise(calm_db[LI], WINDOW_ROW[LI], LI_EDGE_NATS, HALF_CONVINCED_DB, costs[LI])
-    _reward_bright_rise(root_amplitude, WINDOW_ROW[MA], MA_EDGE_NATS, costs[MA])
+    if not bands.compressed:
+        _charge_side_lobes(calm_db[LI], WINDOW_ROW[LI], SIDE_LOBE_DB, LI_EDGE_NATS, costs[LI])
+    _reward_bright_rise(brightness, WINDOW_ROW[MA], MA_EDGE_NATS, costs[MA])
     predicted_rows = bands.rows_of(predicted_mm)
     weight = (ROW_MM / TEMPORAL_SD_MM) ** 2 / 2
     for curve, first in enumerate(WINDOW_ROW):
@@ -69,6 +78,23 @@ def _reward_first_rise(
             echo = (below[row + 1] + below[row + 2] + below[row + 3]) * np.float32(1 / 3)
             rise = max(echo - lumen, np.float32(0))
             costs[column, row] -= np.float32(nats) * rise / (rise + np.float32(half_db))
+
+
+@kernel
+def _charge_side_lobes(
+    levels_db: Singles, first: int, lobe_db: float, nats: float, costs: Singles
+) -> None:
+    for column in range(costs.shape[0]):
+        below = levels_db[column, first:]
+        for row in range(costs.shape[1]):
+            echo = max(below[row + 1], below[row + 2], below[row + 3])
+            ahead = below[row + 6]
+            for n in range(8, 18, 2):
+                ahead = max(ahead, below[min(row + n, below.size - 1)])
+            excess = (ahead - echo - np.float32(lobe_db)) * np.float32(0.2)
+            costs[column, row] += np.float32(nats) * min(
+                max(excess, np.float32(0)), np.float32(0.6)
+            )
 
 
 @kernel

@@ -27,7 +27,7 @@ THINNEST_MM = 0.26
 STIFFNESS = 120.0
 """Beta, per mm squared of step from one column to the next."""
 
-MA_KNEE_MM = 0.08
+KNEE_MM = 0.08
 
 EXPLORATION = Exploration(particles=4, iterations=120, tau=3.0, radius_mm=0.025, diameter=4)
 
@@ -51,20 +51,16 @@ class Approach:
     """From 0 to 1: scales the temporal prior and what the tissue weights learn."""
     thickness_sd_mm: float
     thickness_most_nats: float
-    li_knee_mm: float
-    seed_every: int
-    """Rows to a step of the grid on which ES's seed is found."""
     seed_reach: tuple[int, int]
+    """The most rows that ES's seed steps from one column to the next, for LI and for MA."""
 
 
-FOLLOW = Approach(Window(0.46, 0.46, 0.96), 1.0, 0.12, 2.0, 0.08, 1, (3, 3))
+FOLLOW = Approach(Window(0.46, 0.46, 0.96), 1.0, 0.12, 2.0, (3, 3))
 """About a good prediction."""
-SETTLE = Approach(Window(0.78, 0.78, 1.6), 0.3, 0.15, 1.5, 0.06, 1, (5, 3))
+SETTLE = Approach(Window(0.78, 0.78, 1.6), 0.6, 0.15, 1.5, (5, 3))
 """About a rough one."""
-ACROSS_WALL = Approach(Window(1.4, 1.0, 2.8), 0.0, 0.4, 1.5, 0.08, 1, (3, 3))
+ACROSS_WALL = Approach(Window(1.4, 1.0, 2.8), 0.0, 0.4, 1.5, (3, 3))
 """When only the wall's whereabouts are known."""
-ACROSS_PLAQUE = Approach(Window(5.4, 3.2, 6.4), 0.0, 0.4, 1.0, 0.012, 2, (14, 2))
-"""When only the line of the wall under a possible plaque is known."""
 
 LEARNT_SHARE = 0.4
 
@@ -81,7 +77,7 @@ def posterior_of(
         top_mm[:, 1:] - top_mm[:, :-1],
         False,
         np.array([li_stiffness, STIFFNESS]),
-        np.array([approach.li_knee_mm, MA_KNEE_MM]),
+        KNEE_MM,
         predicted_mm[MA] - predicted_mm[LI],
         1 / (2 * approach.thickness_sd_mm**2),
         approach.thickness_most_nats,
@@ -94,7 +90,7 @@ _WINDOW_DEPTH_MM = np.array(WINDOW_ROW)[:, None] * ROW_MM
 
 def optimise(posterior: Posterior, approach: Approach, generator: NDArray[np.uint64]) -> Floats:
     """ES's answer, from a population seeded with the best curves on the table's rows."""
-    seed = best_on_rows(posterior, approach.seed_every, approach.seed_reach)
+    seed = best_on_rows(posterior, approach.seed_reach)
     bounds_mm = np.array((posterior.top_mm, posterior.top_mm))
     bounds_mm[1] += (posterior.costs.shape[2] - 1) * ROW_MM
     return explore_and_select(posterior, seed[None], bounds_mm, EXPLORATION, generator)

@@ -5,23 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from intima_engine.arrays import Flags, Floats
-from intima_engine.echo.grid import COLUMN_MM, columns_in
+from intima_engine.echo.grid import COLUMN_MM
 from intima_engine.model.posterior import LI, MA
 from intima_engine.result import Plaque
 from intima_engine.wall.bands import Bands
 from intima_engine.wall.curves import bridge, in_runs, quantile, slope_of, smooth
 from intima_engine.wall.edges import Layers, leading_edges
 from intima_engine.wall.plaque import find_plaques, least_bulge_mm
+from intima_engine.wall.visibility import SHORTEST_STRETCH, visibility
 
-LEAST_INTIMA_RISE_DB = 4.0
-LEAST_ADVENTITIA_RISE_DB = 5.0
-LEAST_CONTRAST_DB = 12.0
-DIMMEST_ADVENTITIA_DB = -20.0
-LEAST_SURFACE_RISE_DB = 8.0
-HAZE_DB = 9.0
-DIMMEST_CAP_DB = -14.0
-"""Only something bright casts a shadow: a fainter echo over no MA is not the wall."""
-SHORTEST_STRETCH_MM = 2.25
 THINNEST_MM = 0.28
 
 
@@ -46,43 +38,31 @@ class Outline:
     layers: Layers
     compressed: bool
 
+    @property
+    def explained_columns(self) -> int:
+        return int(np.count_nonzero(self.valid | self.in_plaque))
+
 
 def outline_of(x_mm: Floats, bands: Bands, fitted_mm: Floats) -> Outline:
     calm_mm = np.array((smooth(fitted_mm[LI], 1.3, 2), smooth(fitted_mm[MA], 2.0, 2)))
     curves_mm, layers = leading_edges(bands, calm_mm)
-    lumen_db, intima_db, adventitia_db = layers.lumen_db, layers.intima_db, layers.adventitia_db
-    shortest = columns_in(SHORTEST_STRETCH_MM)
-    faintest_db = -42.0 if bands.compressed else -32.0
-    li_seen = (intima_db - lumen_db >= LEAST_INTIMA_RISE_DB) & (intima_db >= faintest_db)
-    ma_seen = (
-        (adventitia_db - layers.media_db >= LEAST_ADVENTITIA_RISE_DB)
-        & (adventitia_db - lumen_db >= LEAST_CONTRAST_DB)
-        & (adventitia_db >= DIMMEST_ADVENTITIA_DB)
-    )
-    ma_seen = in_runs(ma_seen, shortest)
-    li_seen = in_runs(li_seen & (ma_seen | (intima_db >= DIMMEST_CAP_DB)), shortest)
-    double = li_seen & ma_seen & (layers.pause < (0.3 if bands.compressed else 0.0))
+    li_seen, ma_seen, double = visibility(layers, bands.compressed)
 
     curves_mm[MA] = bridge(curves_mm[MA], ma_seen, 10)
     cosine = 1 / np.hypot(1, slope_of(smooth(curves_mm[MA], 3.0)) / COLUMN_MM)
     thickness_mm = (curves_mm[MA] - curves_mm[LI]) * cosine
     surrounding_mm = _surrounding_mm(thickness_mm, double)
-    li_seen &= thickness_mm >= THINNEST_MM
-    thickness_mm = bridge(thickness_mm, li_seen, 0) if li_seen.any() else np.full_like(cosine, 0.6)
-    curves_mm[LI] = curves_mm[MA] - thickness_mm / cosine
-
-    plaques, in_plaque = find_plaques(
-        x_mm,
-        curves_mm,
-        thickness_mm,
-        surrounding_mm,
-        li_seen & _is_surface(layers, double),
-        ma_seen,
-    )
     bulge_mm = thickness_mm - surrounding_mm
+    plaques, in_plaque = find_plaques(
+        x_mm, curves_mm, thickness_mm, surrounding_mm, layers, ma_seen, double
+    )
     plausible = (bulge_mm < least_bulge_mm(surrounding_mm)) & (bulge_mm > -0.35 * surrounding_mm)
-    healthy = double & li_seen & plausible & (layers.inside_db < adventitia_db - 3)
-    valid = in_runs(np.where(in_plaque, li_seen & ma_seen, healthy), shortest)
+    resolved = thickness_mm >= THINNEST_MM
+    valid = in_runs(np.where(in_plaque, ma_seen, double & plausible) & resolved, SHORTEST_STRETCH)
+
+    known = (li_seen | in_plaque) & resolved
+    thickness_mm = np.maximum(bridge(thickness_mm, known, 0), THINNEST_MM)
+    curves_mm[LI] = curves_mm[MA] - thickness_mm / cosine
     return Outline(
         curves_mm,
         cosine,
@@ -98,14 +78,6 @@ def outline_of(x_mm: Floats, bands: Bands, fitted_mm: Floats) -> Outline:
     )
 
 
-def _is_surface(layers: Layers, double: Flags) -> Flags:
-    """Where LI could be a plaque's surface: an echo that stands out under clear blood."""
-    clear_db = quantile(layers.lumen_db, double, 0.5) + HAZE_DB
-    return (layers.intima_db - layers.lumen_db >= LEAST_SURFACE_RISE_DB) & (
-        layers.lumen_db < clear_db
-    )
-
-
 def _surrounding_mm(thickness_mm: Floats, double: Flags) -> float:
     """The median of the thin part of the wall, however much of the view a plaque fills."""
     thin_mm = quantile(thickness_mm, double, 0.2)
@@ -115,4 +87,4 @@ def _surrounding_mm(thickness_mm: Floats, double: Flags) -> float:
 def guides_for(curves_mm: Floats) -> Floats:
     """Curves for the bands to follow: the wall's shape without the speckle's."""
     ma_mm = smooth(curves_mm[MA], 4.0, 2)
-    return np.array((ma_mm - smooth(ma_mm - curves_mm[LI], 1.8, 2), ma_mm))
+    return np.array((ma_mm - smooth(ma_mm - curves_mm[LI], 1.4, 2), ma_mm))

@@ -6,7 +6,9 @@ from intima_engine.arrays import Flags, Floats
 from intima_engine.echo.grid import COLUMN_MM, columns_in
 from intima_engine.model.posterior import LI, MA
 from intima_engine.result import Plaque
-from intima_engine.wall.curves import bridge, runs
+from intima_engine.wall.curves import bridge, quantile, runs
+from intima_engine.wall.edges import Layers
+from intima_engine.wall.visibility import BURIED_DB, DIMMEST_CAP_DB
 
 PROTRUSION_MM = 0.5
 RATIO = 1.5
@@ -17,8 +19,13 @@ FOCAL_MM = 0.3
 SHORTEST_MM = 2.0
 FOOT_MM = 0.06
 """A plaque's feet reach out to where it adds less than this. They are no part of the IMT."""
-LEAST_SEEN = 0.6
+SURFACE_RISE_DB = 4.5
+HAZE_DB = 10.0
+"""Over the healthy wall's lumen. Under a haze as bright as that, the true surface is higher up."""
+LEAST_SEEN = 0.5
 """The share of a plaque's surface that must show."""
+LEAST_SHARP = 0.3
+"""And show sharply. The beam's width smears a steep flank."""
 
 
 def least_bulge_mm(surrounding_mm: float) -> float:
@@ -32,8 +39,9 @@ def find_plaques(
     curves_mm: Floats,
     thickness_mm: Floats,
     surrounding_mm: float,
-    surface_seen: Flags,
+    layers: Layers,
     ma_seen: Flags,
+    double: Flags,
 ) -> tuple[tuple[Plaque, ...], Flags]:
     """The plaques, and the columns that they and their feet cover."""
     covered = np.zeros(len(x_mm), np.bool_)
@@ -43,7 +51,7 @@ def find_plaques(
     for start, stop in runs(excess_mm >= 0, columns_in(SHORTEST_MM), 1).tolist():
         body = slice(start, stop)
         feet = _with_feet(bulge_mm, start, stop)
-        if surface_seen[body].mean() < LEAST_SEEN or not _protrudes(
+        if not _shows(layers, ma_seen, double, body) or not _protrudes(
             curves_mm, body, feet, bulge_mm
         ):
             continue
@@ -71,6 +79,20 @@ def find_plaques(
             )
         )
     return tuple(plaques), covered
+
+
+def _shows(layers: Layers, ma_seen: Flags, double: Flags, body: slice) -> bool:
+    """Whether LI lies on a surface that stands out under clear blood."""
+    lumen_db, surface_db = layers.lumen_db[body], layers.intima_db[body]
+    rises = (surface_db - lumen_db >= SURFACE_RISE_DB) & (
+        ma_seen[body] | (surface_db >= DIMMEST_CAP_DB)
+    )
+    sharp = (
+        rises
+        & (lumen_db < quantile(layers.lumen_db, double, 0.5) + HAZE_DB)
+        & (layers.core_db[body] < surface_db + BURIED_DB)
+    )
+    return bool(rises.mean() >= LEAST_SEEN and sharp.mean() >= LEAST_SHARP)
 
 
 def _with_feet(bulge_mm: Floats, start: int, stop: int) -> slice:

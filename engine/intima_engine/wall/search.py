@@ -11,12 +11,14 @@ from intima_engine.arrays import Floats
 from intima_engine.echo.grid import column_x_mm, columns_in
 from intima_engine.model.posterior import MA
 from intima_engine.wall import fitting
-from intima_engine.wall.curves import bridge, smooth, through_points
+from intima_engine.wall.curves import bridge, runs, smooth, through_points
 from intima_engine.wall.doubt import REFUSED, vessel_doubt, wall_doubt
 from intima_engine.wall.fitting import Approach, Fit, Scan
 from intima_engine.wall.outline import guides_for
+from intima_engine.wall.plaque import FOCAL_MM
+from intima_engine.wall.surface import line_under, surface_height_mm
 from intima_engine.wall.survey import Floor, Survey
-from intima_engine.wall.vessel import Vessel, vessel_around
+from intima_engine.wall.vessel import Vessel, find_roof, vessel_around
 
 TYPICAL_IMT_MM = 0.635
 BEYOND_DOUBT = 0.1
@@ -44,7 +46,7 @@ def find_wall(scan: Scan) -> Finding | str:
     survey = _survey(scan)
     findings: list[Finding] = []
     for floor in survey.floors():
-        if (fit := _wall_on(scan, floor)) is not None:
+        if (fit := _wall_on(scan, survey, floor)) is not None:
             vessel = vessel_around(survey, fit.outline)
             findings.append(Finding(fit, vessel, wall_doubt(fit.outline), vessel_doubt(vessel)))
             if findings[-1].doubt < BEYOND_DOUBT:
@@ -69,7 +71,7 @@ def find_marked_wall(scan: Scan, mark: Action) -> Finding | str:
         beyond_mm = np.abs(x_mm[:, None] - np.array(mark.points_mm)[:, 0]).min(axis=1)
         slack_mm = MARK_SLACK_MM + STEEPEST_TILT * beyond_mm
         floors = survey.floors((marked_mm - slack_mm, marked_mm + slack_mm))
-        fits = [_wall_on(scan, floor) for floor in floors]
+        fits = [_wall_on(scan, survey, floor) for floor in floors]
         if len(mark.points_mm) > 1:
             around_mm = marked_mm + np.array([[-0.5], [0.5]]) * TYPICAL_IMT_MM
             fits.append(_refined(scan, around_mm, fitting.SETTLE, fitting.SETTLE, fitting.FOLLOW))
@@ -81,7 +83,7 @@ def find_wall_near(scan: Scan, ma_mm: Floats) -> Finding | str:
     """The wall that the operator chose earlier, which was last seen along `ma_mm`."""
     survey = _survey(scan)
     floors = survey.floors((ma_mm - 2.0, ma_mm + 2.0))
-    return _vouched_for(survey, [_wall_on(scan, floor) for floor in floors])
+    return _vouched_for(survey, [_wall_on(scan, survey, floor) for floor in floors])
 
 
 def _vouched_for(survey: Survey, fits: list[Fit | None]) -> Finding | str:
@@ -112,28 +114,31 @@ def _passes(fit: Fit, mark: Action, x_mm: Floats) -> bool:
     return bool(np.median(np.maximum(li_mm - point_depth, point_depth - ma_mm)) < MARK_SLACK_MM)
 
 
-def _wall_on(scan: Scan, floor: Floor) -> Fit | None:
-    return min(_readings(scan, floor), key=_shortfall, default=None)
+def _wall_on(scan: Scan, survey: Survey, floor: Floor) -> Fit | None:
+    return min(_readings(scan, survey, floor), key=_shortfall, default=None)
 
 
-def _readings(scan: Scan, floor: Floor) -> Iterator[Fit]:
+def _readings(scan: Scan, survey: Survey, floor: Floor) -> Iterator[Fit]:
     """The floor as a healthy wall and, unless that explains all of it, as a wall with plaque."""
-    floor_mm = bridge(floor.depth_mm, floor.seen, 8)
-    thickness_mm = np.array([[TYPICAL_IMT_MM], [0]])
-    approaches = fitting.SETTLE, fitting.FOLLOW
-    healthy = _refined(scan, smooth(floor_mm, 3.0) - thickness_mm, fitting.ACROSS_WALL, *approaches)
+    ma_mm, clear, imt_mm = floor.depth_mm, floor.seen, TYPICAL_IMT_MM
+    floor_mm = smooth(bridge(ma_mm, clear, 8), 3.0)
+    approaches = fitting.ACROSS_WALL, fitting.SETTLE, fitting.FOLLOW
+    healthy = _refined(scan, np.array((floor_mm - imt_mm, floor_mm)), *approaches)
     if healthy is not None:
         yield healthy
-        if np.count_nonzero(floor.seen & ~healthy.outline.usable) < columns_in(2.25):
+        outline = healthy.outline
+        if outline.usable.all():
             return
-    # A bright plaque lifts the floor, and never lowers it.
-    base_mm = floor_mm
-    for _ in range(6):
-        base_mm = smooth(np.maximum(floor_mm, base_mm), 12.0)
-    approaches = fitting.ACROSS_PLAQUE, fitting.SETTLE, fitting.SETTLE, fitting.FOLLOW
-    thickened = _refined(scan, base_mm - thickness_mm, *approaches)
-    if thickened is not None:
-        yield thickened
+        if np.count_nonzero(outline.usable) >= columns_in(5.0):
+            ma_mm, clear, imt_mm = outline.curves_mm[MA], outline.usable, outline.surrounding_mm
+    ma_mm = line_under(survey, ma_mm, clear)
+    roof_mm, _ = find_roof(survey, ma_mm - imt_mm, clear)
+    height_mm = surface_height_mm(survey, ma_mm - imt_mm, roof_mm, clear)
+    if len(runs(height_mm > FOCAL_MM + 0.1, columns_in(2.0), 0)):
+        guides_mm = np.array((ma_mm - imt_mm - smooth(height_mm, 1.0, 2), ma_mm))
+        thickened = _refined(scan, guides_mm, fitting.SETTLE, fitting.FOLLOW)
+        if thickened is not None:
+            yield thickened
 
 
 def _refined(scan: Scan, guides_mm: Floats, *approaches: Approach) -> Fit | None:
@@ -151,5 +156,6 @@ def _refined(scan: Scan, guides_mm: Floats, *approaches: Approach) -> Fit | None
 def _shortfall(fit: Fit) -> float:
     """Orders readings of one wall: the less doubt and the more of it explained, the better."""
     outline = fit.outline
-    explained = outline.valid | outline.in_plaque
-    return wall_doubt(outline) - 2 * np.count_nonzero(explained) / len(outline.curves_mm[MA])
+    ma_mm = outline.curves_mm[MA]
+    kink_mm = np.abs(ma_mm - smooth(ma_mm, 6.0, 2))[outline.valid].max()
+    return float(wall_doubt(outline) + kink_mm / 2 - outline.explained_columns / 25)

@@ -22,6 +22,7 @@ from intima_engine.wall.track import Followed, Track, begin_track, follow
 BENEFIT_OF_DOUBT = 0.3
 """What a wall is forgiven for having been accepted in the last frame."""
 LEAST_MATCH = 0.6
+SURE_MATCH = 0.95
 LEAST_KEPT = 0.7
 """The share of the valid wall that must survive from one frame to the next."""
 AUDIT_S = (1.0, 5.0)
@@ -62,6 +63,7 @@ def watch_frame(
     doubt = wall_doubt(followed.fit.outline) + watch.track.vessel_doubt
     sound = followed.match >= LEAST_MATCH and doubt < REFUSED + BENEFIT_OF_DOUBT
     shrunk = followed.track.valid_columns < LEAST_KEPT * watch.track.valid_columns
+    shrunk = shrunk and followed.match < SURE_MATCH
     kept = Watch(followed.track, lookout), Sighting(scan, followed.fit, True)
     if sound and not shrunk and not _audit_is_due(lookout, followed):
         return kept
@@ -96,14 +98,10 @@ def _audit_is_due(lookout: Lookout, followed: Followed) -> bool:
 
 def _is_better(fit: Fit, track: Track, followed: Followed, followed_doubt: float) -> bool:
     doubt = wall_doubt(fit.outline) + track.vessel_doubt
-    gained = _explained(fit) - _explained(followed.fit)
+    gained = fit.outline.explained_columns - followed.fit.outline.explained_columns
     return doubt < followed_doubt - BENEFIT_OF_DOUBT or (
         gained >= 3 and doubt <= followed_doubt + 0.1
     )
-
-
-def _explained(fit: Fit) -> int:
-    return int(np.count_nonzero(fit.outline.valid | fit.outline.in_plaque))
 
 
 def _look(
