@@ -75,7 +75,12 @@ class Service:
         self._watchers: dict[str, list[Callable[[Processed], None]]] = {}
         self.started = asyncio.Event()
         self.metrics = Metrics(
-            self._roster, self._sources, self._pool, self._recordings, lambda: self.ready
+            self._roster,
+            self._sources,
+            self._pool,
+            self._recordings,
+            lambda: self.ready,
+            config.replicas,
         )
 
     async def run(self) -> None:

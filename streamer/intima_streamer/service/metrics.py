@@ -35,9 +35,10 @@ class Metrics:
         pool: Pool,
         recordings: Recordings,
         is_ready: Callable[[], bool],
+        replicas: int,
     ) -> None:
         self._roster, self._sources, self._pool = roster, sources, pool
-        self._recordings, self._is_ready = recordings, is_ready
+        self._recordings, self._is_ready, self._replicas = recordings, is_ready, replicas
         disable_created_metrics()  # type: ignore[no-untyped-call]
         self._registry = CollectorRegistry()
         ProcessCollector(registry=self._registry)
@@ -125,6 +126,7 @@ class Metrics:
             ("workers_ready", "Workers that are warm.", pool.warm_workers),
             ("shared_memory_bytes", "Memory shared with the workers.", pool.shared_bytes),
             ("ready", "1 while /readyz answers 200.", self._is_ready()),
+            ("replicas", "Services that share the sources, this one included.", self._replicas),
         ):
             yield _family(gauge, text, [], [([], value)])
 
