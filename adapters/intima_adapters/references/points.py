@@ -73,12 +73,16 @@ def _reader(row: dict[str, str]) -> str:
 
 
 def _frame_index(cell: str, frames: int) -> int:
-    whole = re.fullmatch(r"([0-9]{1,9})(?:[.,]00?)?", cell)
-    if not whole or int(whole[1]) >= frames:
+    index = parse_number(cell)
+    if not (index.is_integer() and 0 <= index < frames):
         raise InputError(
             f"the frame is {cell[:40]!r}; it must be a whole number from 0 to {frames - 1}"
         )
-    return int(whole[1])
+    if re.fullmatch("[0-9]+[.,]000", cell) and 0 < 1000 * index < frames:
+        raise InputError(
+            f"the frame {cell!r} could be {index:g} or {1000 * index:g}; drop the mark"
+        )
+    return int(index)
 
 
 def _points_mm(

@@ -13,7 +13,7 @@ from intima_engine import InputError
 MAX_BYTES = 2**26
 MAX_TITLE_LINES = 50
 MAX_COORDINATE = 1e6
-SEPARATORS = ",;\t|"
+SEPARATORS = ",;\t| "
 _NAMES = {
     "frame": ("frame", "frameindex", "framenumber", "frameno"),
     "curve": ("curve", "interface", "boundary", "label"),
@@ -47,7 +47,7 @@ class Table:
         try:
             for row in reader:
                 number, cells = self.header_line + reader.line_num, list(map(str.strip, row))
-                if not any(cells) or cells[0].startswith("#") or cells == self.header:
+                if not any(cells) or _is_note(cells) or cells == self.header:
                     continue
                 if any(cells[len(self.header) :]):
                     raise InputError(
@@ -66,7 +66,9 @@ def read_table(path: Path) -> Table:
     lines = path.read_text("utf-8-sig", errors="replace").splitlines(keepends=True)
     for number, line in enumerate(islice(lines, MAX_TITLE_LINES), 1):
         for separator in SEPARATORS:
-            cells = next(csv.reader([line[:4096]], delimiter=separator, skipinitialspace=True))
+            cells = next(
+                csv.reader([line[:4096].lstrip("# ")], delimiter=separator, skipinitialspace=True)
+            )
             header = list(map(str.strip, cells))
             named = [(column, *found) for column, found in enumerate(map(_role, header)) if found]
             columns = {role: column for column, role, _ in named}
@@ -78,7 +80,7 @@ def read_table(path: Path) -> Table:
 
 
 def letters_of(text: str) -> str:
-    return re.sub("[^a-z0-9]", "", text.lower())
+    return re.sub(r"[ _()\[\]/.-]", "", text.lower())
 
 
 def parse_number(cell: str) -> float:
@@ -92,6 +94,11 @@ def parse_number(cell: str) -> float:
     if abs(value) > MAX_COORDINATE:
         raise InputError(f"{cell[:40]!r} is too large for a coordinate")
     return value
+
+
+def _is_note(cells: list[str]) -> bool:
+    """A spreadsheet's error, such as #REF!, is no note: it stands for a lost value."""
+    return cells[0].startswith("#") and not re.fullmatch(r"#[A-Z0-9/]+[!?]|#N/A", cells[0])
 
 
 def _role(cell: str) -> tuple[str, str] | None:

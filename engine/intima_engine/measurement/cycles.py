@@ -10,6 +10,8 @@ DURATION_RANGE_S = (0.27, 1.95)
 CLEAR_MM = 0.2
 CLEAR_SDS = 7.0
 NOISE_RISE_MM = 0.12
+LATEST_DICROTIC_S = 0.46
+EARLY_BEAT_S = 0.6
 # A fall of the whole distension takes an artery longer than this, and a slip of the track less.
 QUICKEST_FALL_S = 0.075
 LARGEST_FALL_SHARE = 0.72
@@ -22,9 +24,18 @@ def is_ripple(rise: Upstroke, beat: Upstroke) -> bool:
 
     That wave starts before the diameter is back down, which a weak beat does not.
     """
-    starts_high = rise.min_diameter_mm > beat.min_diameter_mm + 0.2 * beat.rise_mm
-    doubtful = starts_high or rise.rise_mm < NOISE_RISE_MM
+    in_time = abs(rise.clock_s - beat.clock_s) <= LATEST_DICROTIC_S
+    doubtful = (in_time and _left_over(beat, rise) > 0.2) or rise.rise_mm < NOISE_RISE_MM
     return rise.rise_mm < (0.55 if doubtful else 0.3) * beat.rise_mm
+
+
+def overshoots(rise: Upstroke, beat: Upstroke) -> bool:
+    """Whether a rise ends so far above the beat before it that a jump must be part of it.
+
+    An early beat starts from higher up, but is weak, and so peaks no higher than the last.
+    """
+    early = _is_soon(beat, rise) and _left_over(beat, rise) > 0.25
+    return _peak_gain(beat, rise) > (0.35 if early else 0.8) and not is_ripple(beat, rise)
 
 
 def is_beat(opening: Upstroke, closing: Upstroke, samples: Table, last_interval_s: float) -> bool:
@@ -33,7 +44,7 @@ def is_beat(opening: Upstroke, closing: Upstroke, samples: Table, last_interval_
     if (
         not (opening.measurable and opening.arterial and closing.arterial)
         or duration_s < DURATION_RANGE_S[0]
-        or abs(closing.min_diameter_mm - opening.min_diameter_mm) > 0.7 * opening.rise_mm
+        or not _came_back(opening, closing)
         or is_ripple(opening, closing)
     ):
         return False
@@ -43,6 +54,27 @@ def is_beat(opening: Upstroke, closing: Upstroke, samples: Table, last_interval_
     if _is_clear(opening, noise_mm) and _is_clear(closing, noise_mm):
         return True
     return abs(duration_s / last_interval_s - 1) <= REGULAR_SHARE and _repeats(samples, duration_s)
+
+
+def _came_back(opening: Upstroke, closing: Upstroke) -> bool:
+    """Only a beat that is cut short may end high, or be followed by a much lower peak."""
+    if _is_soon(opening, closing):
+        return abs(_left_over(opening, closing)) <= 0.7
+    return -0.7 <= _left_over(opening, closing) <= 0.4 and _peak_gain(opening, closing) >= -0.55
+
+
+def _is_soon(beat: Upstroke, later: Upstroke) -> bool:
+    return later.clock_s - beat.clock_s <= EARLY_BEAT_S
+
+
+def _peak_gain(beat: Upstroke, later: Upstroke) -> float:
+    """How much higher a later rise peaked, as a share of the beat's rise."""
+    return _left_over(beat, later) + later.rise_mm / beat.rise_mm - 1
+
+
+def _left_over(beat: Upstroke, later: Upstroke) -> float:
+    """The share of a beat's rise that was still there when a later one began."""
+    return (later.min_diameter_mm - beat.min_diameter_mm) / beat.rise_mm
 
 
 def _noise_sd_mm(samples: Table) -> float:

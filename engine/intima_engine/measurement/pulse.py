@@ -10,7 +10,7 @@ from math import isnan, nan
 
 import numpy as np
 
-from intima_engine.measurement.cycles import DURATION_RANGE_S, is_beat, is_ripple
+from intima_engine.measurement.cycles import DURATION_RANGE_S, is_beat, is_ripple, overshoots
 from intima_engine.measurement.history import (
     BEATS_KEPT,
     NO_BEATS,
@@ -116,6 +116,8 @@ class Pulse:
         if opening and interval_s <= DURATION_RANGE_S[1]:
             if opening.arterial and is_ripple(found, opening):
                 return
+            if opening.arterial and overshoots(found, opening):
+                found = found._replace(arterial=0.0)
             if is_beat(opening, found, self.samples, running.last_interval_s):
                 self._add_beat(opening, interval_s)
         self.upstroke = np.array(found)

@@ -62,7 +62,8 @@ def best_start_mm(x_mm: Curve, thickness_mm: Curve, usable: Mask) -> float:
     def density(total: Curve, margin_mm: float = 0.0) -> Curve:
         before = np.interp(starts_mm - margin_mm, x_mm, total)
         through = np.interp(starts_mm + LENGTH_MM + margin_mm, x_mm, total)
-        return np.asarray(through - before) / (LENGTH_MM + 2 * margin_mm)
+        per_mm: Curve = (through - before) / (LENGTH_MM + 2 * margin_mm)
+        return per_mm
 
     off_centre_mm = np.abs(starts_mm + (LENGTH_MM - x_mm[0] - x_mm[-1]) / 2)
     scores = density(seen_mm) + 0.2 * density(seen_mm, MARGIN_MM)

@@ -126,7 +126,7 @@ class _Waveform:
 
     def corner_mm(self, foot: int, onset_s: float) -> float:
         """The minimum is a corner between frames, so the run-off is carried on to the onset."""
-        last = min(foot, self.index(onset_s) - 1)
+        last = self.index(onset_s) - 1
         if last < 1:
             return self.mm[foot]
         run_off = self.slope(min(self.index(self.s[last] - 0.06), last - 1), last)
