@@ -52,7 +52,7 @@ def strip_layout(columns: int, columns_per_strip: float) -> tuple[Indices, Float
 
 @kernel
 def count_tissues(bins: Bins, borders: Floats, strip_of_column: Indices, counts: Floats) -> None:
-    """Add to `counts`, `(strips, TISSUES, bins)`. Tissue t fills rows `borders[t:t + 2, column]`."""
+    """Add to `counts`, `(strips, TISSUES, bins)`. Tissue t has rows `borders[t:t + 2, column]`."""
     rows = bins.shape[1]
     for column in range(bins.shape[0]):
         for tissue in range(TISSUES):

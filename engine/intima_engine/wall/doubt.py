@@ -45,12 +45,14 @@ WIGGLE_MM = Cue(0.005, 0.035)
 """MA's beyond LI's. The adventitia's echo is the stronger, so its line should be the steadier."""
 
 # A range side lobe looks like a faint intima, but it lies close to its echo and copies its level.
-FAINT_DB = Cue(-17.0, -22.0)
-CLOSE_MM = {False: Cue(0.65, 0.5), True: Cue(0.45, 0.37)}
-LOCKED_DB = Cue(1.9, 1.3)
+FAINT_DB = Cue(-15.5, -19.5)
+CLOSE_MM = Cue(0.62, 0.5)
+LOCKED_DB = Cue(1.6, 1.0)
 
 ROOF_DB = Cue(13.0, 2.0)
 """An artery has a near wall."""
+ROOF_DEPTH_MM = Cue(4.0, 2.5)
+"""Skin and muscle cover an artery. B-mode is excused, since pictures get cropped."""
 DIAMETER_MM = Cue(4.7, 2.7)
 WIDE_MM = Cue(10.0, 14.0)
 BEND = Cue(0.1, 0.3)
@@ -75,8 +77,9 @@ def wall_cues(outline: Outline) -> dict[str, float]:
     )
     echo_db = layers.intima_db - layers.adventitia_db
     intima_db = quantile(echo_db, use, 0.5)
-    copied = LOCKED_DB.doubt(quantile(np.abs(echo_db - intima_db), use, 0.68))
-    close = CLOSE_MM[outline.compressed].doubt(outline.surrounding_mm)
+    # The lumen's noise loosens the lock, so more is allowed for where a side lobe would lie.
+    allowed_db = min(CLOSE_MM.doubt(outline.surrounding_mm), 1.0)
+    copied = LOCKED_DB.doubt(quantile(np.abs(echo_db - intima_db), use, 0.68) - allowed_db)
     media_db = layers.adventitia_db + layers.beyond_db - layers.media_db - layers.inside_db
     return {
         "length": LENGTH_MM.doubt((valid + np.count_nonzero(outline.usable)) / 2 * COLUMN_MM),
@@ -88,7 +91,7 @@ def wall_cues(outline: Outline) -> dict[str, float]:
         "intima": INTIMA_DB.doubt(intima_db),
         "rough": ROUGHNESS_MM.doubt(uneven_mm),
         "wiggle": WIGGLE_MM.doubt(ma_wiggle_mm - 1.3 * li_wiggle_mm),
-        "lobe": min(FAINT_DB.doubt(intima_db), max(copied, close)),
+        "lobe": min(FAINT_DB.doubt(intima_db), copied),
     }
 
 
@@ -96,9 +99,12 @@ def wall_doubt(outline: Outline) -> float:
     return sum(wall_cues(outline).values())
 
 
-def vessel_doubt(vessel: Vessel) -> float:
-    return (
-        ROOF_DB.doubt(vessel.roof_db)
+def vessel_doubt(vessel: Vessel, outline: Outline) -> float:
+    shallow = 0.0 if outline.compressed else min(ROOF_DEPTH_MM.doubt(vessel.roof_depth_mm), 0.5)
+    # With plaque allowed, far more pictures fit the model, so the vessel must be plainer.
+    return (2.0 if outline.plaques else 1.0) * (
+        shallow
+        + ROOF_DB.doubt(vessel.roof_db)
         + DIAMETER_MM.doubt(vessel.diameter_mm)
         + WIDE_MM.doubt(vessel.diameter_mm)
         + BEND.doubt(vessel.bend)

@@ -17,6 +17,8 @@ CENTRE = 28
 REACH_ROWS = 6
 """The farthest that a curve is moved."""
 
+WIDEST_ECHO_ROWS = 10
+
 GREY_POWER = 0.5
 """B-mode's steepest rise is taken in this power of amplitude. People trace the rise of the grey
 levels (a power near 0), which moves with contrast; the true amplitude (1) does not, but it needs
@@ -151,8 +153,16 @@ def read_last_echo(near: Singles) -> tuple[Floats, Floats]:
     for column in range(len(near)):
         profile = near[column]
         exact = _steepest(profile, np.int64(CENTRE - 3), np.int64(CENTRE + 4))
-        moved[column], edge = exact - CENTRE, int(exact + 0.5)
+        edge = int(exact + 0.5)
         shown[0, column] = _least_mean_most(profile, edge - 6, edge)[0]
         shown[1, column] = _least_mean_most(profile, edge, edge + 5)[2]
         shown[2, column] = _least_mean_most(profile, edge + 12, edge + 20)[2]
+        # In a thick band the lumen's echo has merged with others, and only its end shows.
+        half = (shown[1, column] + _least_mean_most(profile, edge + 12, edge + 22)[0]) / 2
+        for row in range(edge + 2, edge + 22):
+            if profile[row] >= half > profile[row + 1]:
+                end = row + (profile[row] - half) / (profile[row] - profile[row + 1])
+                exact = max(exact, end - WIDEST_ECHO_ROWS)
+                break
+        moved[column] = exact - CENTRE
     return moved, shown

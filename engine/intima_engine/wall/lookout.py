@@ -64,6 +64,6 @@ def glance(frame: Frame) -> Floats:
 
 
 def has_signal(glance_db: Floats) -> bool:
-    """A far wall is a rise after a dark stretch. Noise is level, and a lens's ringing only fades."""
+    """A far wall is a rise after a dark stretch. Noise is level; a lens's ringing only fades."""
     dark_db = np.minimum.accumulate((glance_db[:, 1:] + glance_db[:, :-1]) / 2, axis=1)
     return bool((glance_db[:, 2:] - dark_db[:, :-1]).max() >= LEAST_RISE_DB)

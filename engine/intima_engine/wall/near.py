@@ -1,5 +1,7 @@
 """The near wall: the leading edge of the last echo before the lumen."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from intima_engine.arrays import Flags, Floats, Singles
@@ -9,12 +11,17 @@ from intima_engine.echo.grid import ROW_MM, columns_in
 from intima_engine.model.path import best_path
 from intima_engine.wall import edges
 from intima_engine.wall.bands import FLOOR_DB
-from intima_engine.wall.curves import in_runs, line_through, quantile, smooth
+from intima_engine.wall.curves import bridge, in_runs, line_through, quantile, smooth
 
 MARGIN_ROWS = (8, 22)
 """Above and below the window."""
 WINDOW_ROWS = 36
 LINES_PER_COLUMN = 3
+
+ECHO_MM = 0.25
+"""From an echo's leading edge to its end, roughly."""
+FAINTEST_INTIMA_DB = 20.0
+"""Under the adventitia. A fainter echo is its side lobe or its reverberation."""
 
 LEAST_RISE_DB = 2.5
 LEAST_FALL_DB = 5.0
@@ -25,8 +32,25 @@ STRAYING_MM = 0.15
 _STEP_COSTS = (0.06 * np.arange(-3, 4) ** 2).astype(np.float32)
 
 
-def near_wall(echoes: Echoes, guide_mm: Floats, zero_db: float) -> tuple[Floats, Flags]:
-    """The near wall within 0.7 mm of `guide_mm`, and where it is seen."""
+class NearWall(NamedTuple):
+    depth_mm: Floats
+    seen: Flags
+    echo_db: Floats
+
+
+def find_near_wall(echoes: Echoes, roof_mm: Floats, imt_mm: float, zero_db: float) -> Floats:
+    """A guide for the near wall, given the roof: the end of either its intima or its adventitia."""
+    roof_mm = smooth(roof_mm, 4.0, 2) - ECHO_MM
+    upper = near_wall(echoes, roof_mm, zero_db)
+    lower = near_wall(echoes, roof_mm + max(imt_mm, 0.6) + ECHO_MM, zero_db)
+    fainter_db = quantile(upper.echo_db - lower.echo_db, lower.seen, 0.5)
+    is_intima = lower.seen.sum() > 0.5 * upper.seen.sum() and fainter_db < FAINTEST_INTIMA_DB
+    found = lower if is_intima else upper
+    return roof_mm + bridge(found.depth_mm - roof_mm, found.seen, 0)
+
+
+def near_wall(echoes: Echoes, guide_mm: Floats, zero_db: float) -> NearWall:
+    """The near wall within 0.7 mm of `guide_mm`."""
     above, below = MARGIN_ROWS
     top_mm = guide_mm - (above + WINDOW_ROWS / 2) * ROW_MM
     levels = echoes.levels_db(top_mm, above + WINDOW_ROWS + below, ROW_MM, LINES_PER_COLUMN)
@@ -46,7 +70,7 @@ def near_wall(echoes: Echoes, guide_mm: Floats, zero_db: float) -> tuple[Floats,
     strayed_mm = near_mm - guide_mm
     strayed_mm -= line_through(strayed_mm, seen)
     seen &= np.abs(strayed_mm - quantile(strayed_mm, seen, 0.5)) < STRAYING_MM
-    return near_mm, in_runs(seen, columns_in(3.0))
+    return NearWall(near_mm, in_runs(seen, columns_in(3.0)), echo_db)
 
 
 @kernel

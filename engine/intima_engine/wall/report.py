@@ -39,7 +39,9 @@ def imt_of(outline: Outline) -> float | str:
 def lumen_of(scan: Scan, fit: Fit, near_gap_mm: Floats) -> Lumen:
     outline = fit.outline
     ma_mm = outline.curves_mm[MA]
-    near_mm, seen = near_wall(scan.echoes, smooth(ma_mm - near_gap_mm, 4.0, 2), fit.bands.zero_db)
+    near_mm, seen, _ = near_wall(
+        scan.echoes, smooth(ma_mm - near_gap_mm, 4.0, 2), fit.bands.zero_db
+    )
     both = seen & outline.usable
     if np.count_nonzero(both) * COLUMN_MM < SHORTEST_MM:
         return Lumen(np.full(len(seen), np.nan), None, near_gap_mm)

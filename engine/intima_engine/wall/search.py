@@ -48,7 +48,9 @@ def find_wall(scan: Scan) -> Finding | str:
     for floor in survey.floors():
         if (fit := _wall_on(scan, survey, floor)) is not None:
             vessel = vessel_around(survey, fit.outline)
-            findings.append(Finding(fit, vessel, wall_doubt(fit.outline), vessel_doubt(vessel)))
+            findings.append(
+                Finding(fit, vessel, wall_doubt(fit.outline), vessel_doubt(vessel, fit.outline))
+            )
             if findings[-1].doubt < BEYOND_DOUBT:
                 break
     best = min(findings, key=lambda finding: finding.doubt, default=None)

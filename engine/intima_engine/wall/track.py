@@ -11,6 +11,7 @@ from intima_engine.model.posterior import LI, MA
 from intima_engine.wall import fitting, motion
 from intima_engine.wall.curves import line_through, slope_of
 from intima_engine.wall.fitting import Fit, Scan
+from intima_engine.wall.near import find_near_wall
 from intima_engine.wall.outline import guides_for
 from intima_engine.wall.search import Finding
 
@@ -19,8 +20,6 @@ MEMORY_S = 0.5
 SURPRISE_MM = 0.2
 """A clear stretch this far from its prediction has really changed, and is taken as it is."""
 STIFFNESS_RANGE = (60.0, 200.0)
-NEAR_ECHO_MM = 0.25
-"""From the near wall's leading edge to the end of its echo, roughly."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +50,9 @@ class Followed:
 def begin_track(scan: Scan, finding: Finding, guided: bool) -> Track:
     fit = finding.fit
     outline = fit.outline
+    near_mm = find_near_wall(
+        scan.echoes, finding.vessel.roof_mm, outline.surrounding_mm, fit.bands.zero_db
+    )
     return Track(
         scan.echoes.receiver,
         outline.curves_mm,
@@ -60,7 +62,7 @@ def begin_track(scan: Scan, finding: Finding, guided: bool) -> Track:
         motion.pattern_about(fit.bands, outline.curves_mm),
         fit.mixtures,
         estimate_stiffness(outline.curves_mm, outline.valid),
-        outline.curves_mm[MA] - finding.vessel.roof_mm + NEAR_ECHO_MM,
+        outline.curves_mm[MA] - near_mm,
         finding.vessel_doubt,
         guided,
     )

@@ -23,6 +23,7 @@ _STEP_COSTS = (0.3 * np.arange(-4, 5) ** 2).astype(np.float32)
 class Vessel:
     roof_mm: Floats
     """Roughly where the near wall ends."""
+    roof_depth_mm: float
     roof_db: float
     """The near wall over the lumen."""
     diameter_mm: float
@@ -50,6 +51,7 @@ def vessel_around(survey: Survey, outline: Outline) -> Vessel:
     beneath = survey.along(ma_mm, 0.3, 5.0)[use].mean(axis=0, keepdims=True)
     return Vessel(
         roof_mm,
+        quantile(roof_mm, use, 0.5),
         roof_db,
         diameter_mm,
         bend,
