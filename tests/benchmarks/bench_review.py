@@ -11,7 +11,7 @@ from pathlib import Path
 from intima_adapters.analysis import Method, analyse
 from intima_adapters.readers import Calibration, open_sequence
 from intima_engine import Action, Settings, warm_up
-from intima_streamer.display.report import FILE_DOCUMENTS
+from intima_streamer.display.report import FILE_DOCUMENTS, file_document
 from intima_streamer.display.review.edits import Correction
 from intima_streamer.display.review.session import open_review
 from intima_streamer.display.review.showing import frame_message
@@ -30,8 +30,8 @@ def plain_analysis(path):
 def full_report(path):
     with open_review(path, Calibration(), Method(), path.parent) as review:
         review.work()
-        for make in FILE_DOCUMENTS.values():
-            deque(make(review, None), maxlen=0)
+        for name in FILE_DOCUMENTS:
+            deque(file_document(review, name), maxlen=0)
 
 
 def file_rows(path, name):

@@ -44,8 +44,8 @@ def report(
 ) -> None:
     """Write a one-page report and CSV by frame and by beat, with the edits made in review."""
     from intima_engine import InputError
+    from intima_streamer.display import report as reports
     from intima_streamer.display.exams import EXAM_FILE, Exam
-    from intima_streamer.display.report import EXAM_DOCUMENTS, FILE_DOCUMENTS
     from intima_streamer.display.review.session import open_review
     from intima_streamer.display.storage import captures_folder
 
@@ -54,7 +54,8 @@ def report(
     if (file / EXAM_FILE).exists():
         if patient or place or frame is not None or model or points:
             raise InputError("a saved exam is reported as it was captured; give only --output")
-        documents = {name: [make(Exam.read(file))] for name, make in EXAM_DOCUMENTS.items()}
+        exam = Exam.read(file)
+        documents = {name: reports.exam_document(exam, name) for name in reports.EXAM_DOCUMENTS}
         _write(output or Path(f"{file.resolve().name}-report"), documents)
         return
     calibration = options.calibration_from(axial_step_mm, lateral_step_mm, frame_rate_hz, kind)
@@ -63,8 +64,10 @@ def report(
         review.suppose(patient, place)
         review.require_frame(frame or 0)
         _analyse(review)
-        tables = {name: make(review, frame) for name, make in FILE_DOCUMENTS.items()}
-        _write(output or Path(f"{file.stem}-report"), tables)
+        documents = {
+            name: reports.file_document(review, name, frame) for name in reports.FILE_DOCUMENTS
+        }
+        _write(output or Path(f"{file.stem}-report"), documents)
 
 
 def _given(**values: Any) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from intima_streamer.display.details import Patient, Place, changed
 from intima_streamer.display.exams import Exam
 from intima_streamer.display.live import desk as desks
 from intima_streamer.display.live.desk import Desk
-from intima_streamer.display.report import EXAM_DOCUMENTS
+from intima_streamer.display.report import exam_document
 from tests.streamer.display.bedside import rows_of
 
 # Written by release 0.1.0. Every later release must open it.
@@ -26,13 +26,17 @@ def folder(tmp_path):
     return tmp_path
 
 
+def document(exam, name):
+    return b"".join(exam_document(exam, name)).decode()
+
+
 def test_an_exam_of_the_first_format_opens_whole():
     exam = Exam.read(FIRST_FORMAT)
-    [row] = rows_of(EXAM_DOCUMENTS["captures.csv"](exam).decode())
+    [row] = rows_of(document(exam, "captures.csv"))
     assert (row["side"], row["age_years"], row["beats"]) == ("left", "60.0", "6")
     assert float(row["imt_mm"]) == pytest.approx(0.65, abs=0.02)
-    assert len(rows_of(EXAM_DOCUMENTS["beats.csv"](exam).decode())) == 6
-    assert b"Left common, lateral" in EXAM_DOCUMENTS["report.html"](exam)
+    assert len(rows_of(document(exam, "beats.csv"))) == 6
+    assert "Left common, lateral" in document(exam, "report.html")
 
 
 async def test_a_restart_takes_up_the_newest_exam_of_that_stream_only(folder):
@@ -82,7 +86,7 @@ def test_a_corrected_age_reaches_earlier_captures_but_a_later_pressure_does_not(
     path = folder / FIRST_FORMAT.name / "exam.json"
     later = {"age_years": 61, "sex": "male", "systolic_mmhg": 150, "diastolic_mmhg": 90}
     path.write_text(json.dumps(json.loads(path.read_text()) | {"patient": later, "stream": "-A1"}))
-    [row] = rows_of(EXAM_DOCUMENTS["captures.csv"](Exam.read(path.parent)).decode())
+    [row] = rows_of(document(Exam.read(path.parent), "captures.csv"))
     assert (row["age_years"], row["systolic_mmhg"], row["stream"]) == ("61.0", "120.0", "'-A1")
 
 

@@ -13,9 +13,11 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from intima_adapters.readers import open_sequence
+from intima_adapters.analysis import Method
+from intima_adapters.readers import Calibration, open_sequence
 from intima_adapters.simulator import Lesion, Shadow
 from intima_engine.measurement import percentiles, stiffness
+from intima_streamer.display.review.session import open_review
 from tests import needs
 from tests.streamer.display.bedside import (
     SMALL,
@@ -321,16 +323,21 @@ def test_an_exam_from_details_to_report_and_then_the_next_patient(bedside, servi
     assert 0 in beats[beats.index(4) :]
 
 
-def test_recording_starts_and_stops_from_the_page(bedside, service):
+def test_a_recording_made_from_the_page_is_reviewed_as_it_was_live(bedside, service):
     page, scanner = bedside()
     page.keyboard.press("r")
     expect(page.locator("#record")).to_contain_text("Stop recording")
     [path] = wait_for(lambda: list(service.folder.rglob(f"*{scanner.stream}*.mcap")))
+    sent_by(page, lambda: page.keyboard.press("]"))
+    page.wait_for_function("() => drawn.segment?.automatic === false")
     page.locator("#record").click()
     expect(page.locator("#record")).to_have_attribute("aria-pressed", "false")
     wait_for(lambda: path.read_bytes().endswith(b"MCAP0\r\n") and path.stat().st_size > 1000)
-    with open_sequence(path) as recording:
-        assert recording.geometry == SMALL.geometry
+    with open_review(path, Calibration(), Method(), service.folder) as review:
+        review.work()
+        reviewed = review.edited.result(len(review.sequence) - 1)
+    live = wait_for(lambda: scanner.results.get(reviewed["seq"]))
+    assert (reviewed["li_mm"], reviewed["measurements"]) == (live["li_mm"], live["measurements"])
 
 
 def test_the_overview_shows_every_stream_and_leads_to_each(bedside, service):

@@ -3,6 +3,7 @@
 import csv
 import hashlib
 import io
+import os
 import subprocess
 from contextlib import contextmanager
 from dataclasses import replace
@@ -14,7 +15,7 @@ from intima_adapters.analysis import Method, follow
 from intima_adapters.exports import analysed_map
 from intima_adapters.readers import Calibration
 from intima_engine import Action, InputError, Tracker
-from intima_streamer.display.report import FILE_DOCUMENTS
+from intima_streamer.display.report import file_document
 from intima_streamer.display.review.edits import Correction
 from intima_streamer.display.review.session import open_review
 from tests.streamer.display.bedside import SMALL, one_beat, rows_of, save_frames
@@ -51,7 +52,7 @@ def assert_equals_one_plain_run(review, source, corrections):
 
 
 def document(review, name, frame=None):
-    return b"".join(FILE_DOCUMENTS[name](review, frame)).decode()
+    return b"".join(file_document(review, name, frame)).decode()
 
 
 def test_corrections_in_any_order_equal_a_plain_run_and_survive_a_rename(clip, tmp_path):
@@ -105,6 +106,16 @@ def test_beats_of_two_walls_are_never_averaged_together(tmp_path):
         assert review.measured(5).imt_mm == pytest.approx(0.65, abs=0.05)
         assert review.measured(130).imt_mm == pytest.approx(1.0, abs=0.05)
         assert "No IMT" in document(review, "report.html", 105)
+
+
+def test_a_file_that_cannot_be_read_to_its_end_gives_no_partial_report(tmp_path):
+    path = save_frames(tmp_path / "clip.npz", one_beat())
+    with open_review(path, Calibration(), Method(), tmp_path) as review:
+        os.truncate(path, path.stat().st_size // 2)
+        review.work()
+        assert review.edited.result(0)["status"] == "tracking"
+        with pytest.raises(InputError, match=r"clip\.npz: frame \d+ cannot be analysed"):
+            document(review, "frames.csv")
 
 
 def intima(*arguments, cwd):

@@ -15,7 +15,7 @@ from intima_streamer.display.details import Patient, changed
 from intima_streamer.display.exams import Capture, ExamRecord, unique_id
 from intima_streamer.display.live.desk import Desk
 from intima_streamer.display.live.viewers import Viewers
-from intima_streamer.display.report import EXAM_DOCUMENTS
+from intima_streamer.display.report import EXAM_DOCUMENTS, exam_document
 from intima_streamer.display.site import as_document, as_json, mount_page, read_body
 from intima_streamer.display.storage import captures_folder
 
@@ -142,7 +142,8 @@ class _ExamRoutes:
         exam_id, name = request.match_info["exam"], request.match_info["document"]
         if name not in EXAM_DOCUMENTS:
             raise web.HTTPNotFound
-        content = await asyncio.to_thread(lambda: EXAM_DOCUMENTS[name](self._desk.read(exam_id)))
+        exam = await asyncio.to_thread(self._desk.read, exam_id)
+        content = await asyncio.to_thread(lambda: b"".join(exam_document(exam, name)))
         return as_document(name, content, exam_id)
 
     async def _change(

@@ -41,7 +41,8 @@ export function editDetails(path, onChange = () => {}) {
   return (details) => {
     shown = details;
     for (const [part, value] of Object.entries(details.place)) {
-      for (const button of document.getElementsByName(part)) button.ariaPressed = button.value === value;
+      for (const button of document.getElementsByName(part))
+        button.ariaPressed = button.value === value;
     }
     setText(byId("patient"), details.patient_text || "No age, sex or blood pressure entered");
   };

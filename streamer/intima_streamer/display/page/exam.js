@@ -33,7 +33,11 @@ export function runExam(streamPath, screen) {
       { className: discarded ? "rejected" : "" },
       element("strong", {}, value),
       element("span", {}, place, element("small", {}, `${clock(captured_s)} · ${note}`)),
-      element("button", { ariaLabel, title: ariaLabel, className: "small", onclick }, discarded ? "↺" : "✕"),
+      element(
+        "button",
+        { ariaLabel, title: ariaLabel, className: "small", onclick },
+        discarded ? "↺" : "✕",
+      ),
     );
   }
 
@@ -44,7 +48,10 @@ export function runExam(streamPath, screen) {
     byId("patient-question").hidden = !exam.in_doubt;
     fill(byId("captures"), exam.captures.toReversed(), captureRow);
     const kept = exam.captures.some(({ discarded }) => !discarded);
-    for (const [id, name] of [["report", "report.html"], ["captures-csv", "captures.csv"]]) {
+    for (const [id, name] of [
+      ["report", "report.html"],
+      ["captures-csv", "captures.csv"],
+    ]) {
       if (kept) byId(id).href = `${examPath()}/${name}`;
       else byId(id).removeAttribute("href");
     }

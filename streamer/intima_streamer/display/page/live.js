@@ -16,7 +16,9 @@ const STALE = { state: "stale", reason: "No new frame has arrived." };
 export function showLive(name) {
   const path = `api/streams/${encodeURIComponent(name)}`;
   const onAction = async (action) =>
-    screen.current ? command(`${path}/action`, action) : (notify("The picture is not live.", "bad"), false);
+    screen.current
+      ? command(`${path}/action`, action)
+      : (notify("The picture is not live.", "bad"), false);
   const screen = new Screen({ onAction });
   const showExam = runExam(path, screen);
   let liveUntil = 0;
@@ -59,6 +61,9 @@ function showStream({ recording, recording_failure, refusal }, path) {
   setText(byId("record-label"), recording ? "■ Stop recording" : "● Record");
   button.ariaPressed = recording;
   button.onclick = () => command(`${path}/recording`, { on: !recording });
-  const alarms = [recording_failure && `Recording stopped: ${recording_failure}`, refusal && `Not applied: ${refusal}`];
+  const alarms = [
+    recording_failure && `Recording stopped: ${recording_failure}`,
+    refusal && `Not applied: ${refusal}`,
+  ];
   setText(byId("alarm"), alarms.filter(Boolean).join(" · "));
 }

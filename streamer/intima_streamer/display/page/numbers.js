@@ -8,9 +8,15 @@ export function showNumbers(view, onBeat) {
   const measured = reading?.imt_mm != null;
   setText(byId("imt"), fixed(reading?.imt_mm, 2));
   setText(byId("basis"), measured ? reading.basis : "");
-  setText(byId("steadiness"), measured && reading.stable ? "✓ Stable" : measured ? "Not stable" : "");
+  setText(
+    byId("steadiness"),
+    measured && reading.stable ? "✓ Stable" : measured ? "Not stable" : "",
+  );
   byId("reading").dataset.stable = measured && reading.stable;
-  setText(byId("automatic-imt"), view?.automatic ? `Automatic: ${fixed(view.automatic.imt_mm, 2)} mm` : "");
+  setText(
+    byId("automatic-imt"),
+    view?.automatic ? `Automatic: ${fixed(view.automatic.imt_mm, 2)} mm` : "",
+  );
   for (const cell of document.querySelectorAll("[data-figure]")) {
     setText(cell, view?.figures.find(({ key }) => key === cell.dataset.figure)?.value ?? NO_VALUE);
   }
@@ -35,7 +41,12 @@ function beatRow(beat, onBeat) {
   const cells = [`${beat.number}`, ...millimetres.map((mm) => fixed(mm, 2))];
   if (onBeat) {
     const ariaLabel = `${beat.rejected ? "Restore" : "Reject"} beat ${beat.number}`;
-    const properties = { ariaLabel, title: ariaLabel, className: "small", onclick: () => onBeat(beat) };
+    const properties = {
+      ariaLabel,
+      title: ariaLabel,
+      className: "small",
+      onclick: () => onBeat(beat),
+    };
     cells.push(element("button", properties, beat.rejected ? "↺" : "✕"));
   }
   const className = `${beat.rejected ? "rejected" : ""} ${beat.current ? "current" : ""}`;

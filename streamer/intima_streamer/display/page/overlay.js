@@ -15,9 +15,16 @@ export function drawWall(surface, at, wall, width) {
   const { valid } = wall;
   const unclear = (i) => !valid[i] || valid[i - 1] === false || valid[i + 1] === false;
   for (const plaque of wall.plaques) drawPlaque(surface, at, wall, plaque);
-  for (const [depths, ink] of [[wall.li_mm, INK.li], [wall.ma_mm, INK.ma]]) {
+  for (const [depths, ink] of [
+    [wall.li_mm, INK.li],
+    [wall.ma_mm, INK.ma],
+  ]) {
     surface.stroke(curve(at, wall, depths, unclear), INK.quiet, width, UNCLEAR_DASH);
-    surface.strokeWithRim(curve(at, wall, depths, (i) => valid[i]), ink, width);
+    surface.strokeWithRim(
+      curve(at, wall, depths, (i) => valid[i]),
+      ink,
+      width,
+    );
   }
   surface.strokeWithRim(curve(at, wall, wall.near_mm), INK.near, width);
 }
@@ -25,7 +32,12 @@ export function drawWall(surface, at, wall, width) {
 // The result as it was before the reviewer's edits.
 export function drawAutomatic(surface, at, wall) {
   for (const depths of [wall.li_mm, wall.ma_mm]) {
-    surface.stroke(curve(at, wall, depths, (i) => wall.valid[i]), INK.text, 1, AUTOMATIC_DASH);
+    surface.stroke(
+      curve(at, wall, depths, (i) => wall.valid[i]),
+      INK.text,
+      1,
+      AUTOMATIC_DASH,
+    );
   }
 }
 
@@ -47,7 +59,12 @@ export function drawSegment(surface, at, wall, segment, gap_mm) {
   if (!inside.length) return;
   const under = (i, by_mm) => at(wall.x_mm[i], wall.ma_mm[i] + by_mm);
   const [first, last] = [inside[0], inside.at(-1)];
-  const bracket = [under(first, gap_mm / 3), under(first, gap_mm), under(last, gap_mm), under(last, gap_mm / 3)];
+  const bracket = [
+    under(first, gap_mm / 3),
+    under(first, gap_mm),
+    under(last, gap_mm),
+    under(last, gap_mm / 3),
+  ];
   surface.strokeWithRim(bracket, INK.text, 2);
 }
 

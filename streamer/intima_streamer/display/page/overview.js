@@ -16,20 +16,33 @@ export function showOverview(skipIfAlone) {
     known = streams;
     showTiles(streams, "No scanner is sending yet.");
     const silent = sources.filter(({ connected, problem }) => problem || !connected);
-    fill(byId("sources"), silent, ({ endpoint, problem }) => element("li", {}, `${endpoint}: ${problem ?? "not connected"}`));
+    fill(byId("sources"), silent, ({ endpoint, problem }) =>
+      element("li", {}, `${endpoint}: ${problem ?? "not connected"}`),
+    );
   }
-  const onSilence = () => showTiles(known.map(({ name }) => ({ name, ...OFFLINE })), OFFLINE.reason);
+  const onSilence = () =>
+    showTiles(
+      known.map(({ name }) => ({ name, ...OFFLINE })),
+      OFFLINE.reason,
+    );
   document.addEventListener("visibilitychange", onSilence);
   connect("ws", onMessage, onSilence);
   request("api/exams")
     .then((response) => response.json())
-    .then((exams) => fill(byId("exams"), exams, examRow), (error) => notify(error.message, "bad"));
+    .then(
+      (exams) => fill(byId("exams"), exams, examRow),
+      (error) => notify(error.message, "bad"),
+    );
 }
 
 function showTiles(streams, whenEmpty) {
   setText(byId("no-streams"), streams.length ? "" : whenEmpty);
   const tiles = byId("tiles");
-  fill(tiles, streams.map(({ name }) => name), emptyTile);
+  fill(
+    tiles,
+    streams.map(({ name }) => name),
+    emptyTile,
+  );
   streams.forEach(({ state, reason, imt_mm, health, recording }, i) => {
     const tile = tiles.children[i];
     tile.dataset.tone = STATES[state].tone;
@@ -52,8 +65,12 @@ const emptyTile = (name) =>
   );
 
 function examRow({ id, stream, started_s, captures }) {
-  const link = (name, text) => element("a", { className: "button", href: `api/exams/${id}/${name}` }, text);
-  const started = new Date(started_s * 1000).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+  const link = (name, text) =>
+    element("a", { className: "button", href: `api/exams/${id}/${name}` }, text);
+  const started = new Date(started_s * 1000).toLocaleString([], {
+    dateStyle: "medium",
+    timeStyle: "short",
+  });
   return element(
     "li",
     {},

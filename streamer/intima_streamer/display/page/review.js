@@ -23,7 +23,10 @@ export class Review {
       onAction: (action) => (this.pause(), edit("action", { frame: this.shown, action })),
       onBeat: (beat) => edit("beat", { time_s: beat.time_s, rejected: !beat.rejected }),
     });
-    this.showDetails = editDetails(() => "api/review", () => this.refresh());
+    this.showDetails = editDetails(
+      () => "api/review",
+      () => this.refresh(),
+    );
     byId("undo").onclick = () => edit("undo", {});
     this.bindTransport();
     this.screen.withdraw({ state: "waiting", reason: "Opening the file…" });
@@ -78,8 +81,12 @@ export class Review {
     document.title = `${name} · Intima`;
     setText(byId("source"), name);
     setText(byId("alarm"), failure ?? "");
-    const progress = analysed < frames && !failure ? `Analysing: ${analysed} of ${frames} frames` : "";
-    setText(byId("health"), progress || (corrections ? `Corrections: ${corrections}` : "Automatic result"));
+    const progress =
+      analysed < frames && !failure ? `Analysing: ${analysed} of ${frames} frames` : "";
+    setText(
+      byId("health"),
+      progress || (corrections ? `Corrections: ${corrections}` : "Automatic result"),
+    );
     byId("scrubber").max = frames - 1;
     byId("undo").disabled = !corrections;
     this.showDetails(file);
@@ -110,7 +117,10 @@ export class Review {
     this.screen.show(view);
     byId("scrubber").value = this.wanted;
     byId("report").href = `api/review/report.html?frame=${view.index}`;
-    setText(byId("position"), `Frame ${view.index} of ${this.file.frames - 1} · ${view.elapsed_s.toFixed(2)} s`);
+    setText(
+      byId("position"),
+      `Frame ${view.index} of ${this.file.frames - 1} · ${view.elapsed_s.toFixed(2)} s`,
+    );
   }
 
   play() {
@@ -119,7 +129,9 @@ export class Review {
     const [first, started] = [this.wanted, performance.now()];
     const advance = () => {
       this.playing = requestAnimationFrame(advance);
-      this.go((first + Math.floor(((performance.now() - started) / 1000) * frame_rate_hz)) % frames);
+      this.go(
+        (first + Math.floor(((performance.now() - started) / 1000) * frame_rate_hz)) % frames,
+      );
     };
     advance();
     setText(byId("play-label"), "Pause");

@@ -22,7 +22,8 @@ class Scene extends Surface {
     if (!this.placing) return null;
     const { origin, scale, edges } = this.placing;
     const [x, depth] = [(offsetX - origin[0]) / scale, (offsetY - origin[1]) / scale];
-    const inside = x >= edges.left && x <= edges.right && depth >= edges.top && depth <= edges.bottom;
+    const inside =
+      x >= edges.left && x <= edges.right && depth >= edges.top && depth <= edges.bottom;
     return inside ? [x, depth] : null;
   }
 
@@ -34,7 +35,12 @@ class Scene extends Surface {
     const { left, right, top, bottom } = view.edges_mm;
     const { scale } = this.placing;
     this.pen.globalAlpha = measured ? 1 : 0.3;
-    this.pen.drawImage(view.bitmap, ...this.at(left, top), (right - left) * scale, (bottom - top) * scale);
+    this.pen.drawImage(
+      view.bitmap,
+      ...this.at(left, top),
+      (right - left) * scale,
+      (bottom - top) * scale,
+    );
     this.pen.globalAlpha = 1;
     if (measured) this.drawMeasurement(view);
     this.drawScale(view.edges_mm);
@@ -96,13 +102,23 @@ export class MagnifiedScene extends Scene {
     const wanted = [x, (Math.min(...depths) + Math.max(...depths)) / 2];
     this.middle = wanted.map((mm, axis) => follow(this.middle?.[axis], mm));
     const scale = Math.min(this.width / MAGNIFIED_WIDTH_MM, this.height / MAGNIFIED_HEIGHT_MM);
-    const origin = [this.width / 2 - this.middle[0] * scale, this.height / 2 - this.middle[1] * scale];
+    const origin = [
+      this.width / 2 - this.middle[0] * scale,
+      this.height / 2 - this.middle[1] * scale,
+    ];
     return scale > 0 ? { origin, scale, edges } : null;
   }
 
   drawScale() {
     const [x, y] = [this.width - this.rem, 0.9 * this.rem];
-    this.stroke([[x - this.placing.scale, y], [x, y]], INK.text, 3);
+    this.stroke(
+      [
+        [x - this.placing.scale, y],
+        [x, y],
+      ],
+      INK.text,
+      3,
+    );
     this.write("1 mm", [x - this.placing.scale - 0.4 * this.rem, y], INK.text, "right");
   }
 }

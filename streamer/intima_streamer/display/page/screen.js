@@ -16,7 +16,10 @@ export class Screen {
   constructor({ onAction, onBeat }) {
     this.onBeat = onBeat;
     const draw = () => this.draw();
-    this.scenes = [new WholeScene(byId("picture"), draw), new MagnifiedScene(byId("magnified"), draw)];
+    this.scenes = [
+      new WholeScene(byId("picture"), draw),
+      new MagnifiedScene(byId("magnified"), draw),
+    ];
     this.traces = [
       { key: "imt_mm", title: "IMT, mm", ink: INK.li, step_mm: 0.1 },
       { key: "diameter_mm", title: "Diameter, mm", ink: INK.near, step_mm: 0.5 },

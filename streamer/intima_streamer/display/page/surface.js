@@ -32,7 +32,9 @@ export class Surface {
   stroke(points, ink, width = 1, dash = []) {
     const { pen } = this;
     pen.beginPath();
-    points.forEach((point, i) => point && (points[i - 1] ? pen.lineTo(...point) : pen.moveTo(...point)));
+    points.forEach(
+      (point, i) => point && (points[i - 1] ? pen.lineTo(...point) : pen.moveTo(...point)),
+    );
     Object.assign(pen, { strokeStyle: ink, lineWidth: width });
     pen.setLineDash(dash);
     pen.stroke();

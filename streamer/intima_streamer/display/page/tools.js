@@ -20,14 +20,16 @@ export class Tools {
   constructor(screen, send) {
     Object.assign(this, { screen, send });
     for (const button of document.querySelectorAll("[data-tool]")) {
-      button.onclick = () => this.choose(this.tool === button.dataset.tool ? "correct" : button.dataset.tool);
+      button.onclick = () =>
+        this.choose(this.tool === button.dataset.tool ? "correct" : button.dataset.tool);
     }
     byId("automatic").onclick = () => this.finishWith({ kind: "automatic" }, "Back to automatic");
     byId("finish").onclick = () => this.finish();
     byId("cancel").onclick = () => this.choose("correct");
     for (const scene of screen.scenes) this.listenTo(scene);
     bindKeys({
-      Enter: () => this.tool !== "correct" && document.activeElement.id !== "cancel" && this.finish(),
+      Enter: () =>
+        this.tool !== "correct" && document.activeElement.id !== "cancel" && this.finish(),
       Escape: () => this.choose("correct"),
       Backspace: () => (this.sketch.strokes.at(-1).pop(), screen.draw()),
       "[": () => this.nudgeSegment(-SEGMENT_STEP_MM),
@@ -100,7 +102,8 @@ export class Tools {
 
   nudgeSegment(by_mm) {
     const segment = this.screen.current && this.screen.view.segment;
-    if (segment) this.send({ kind: "segment", centre_mm: (segment.start_mm + segment.end_mm) / 2 + by_mm });
+    if (segment)
+      this.send({ kind: "segment", centre_mm: (segment.start_mm + segment.end_mm) / 2 + by_mm });
   }
 
   moveCross(across, down) {

@@ -29,7 +29,13 @@ export class Trace extends Surface {
 
     this.write(`${(to_s - from_s).toFixed(0)} s`, [right, 0.9 * rem], INK.quiet, "right");
     for (const mm of [low, high]) {
-      this.stroke([[left, y(mm)], [right, y(mm)]], INK.line);
+      this.stroke(
+        [
+          [left, y(mm)],
+          [right, y(mm)],
+        ],
+        INK.line,
+      );
       this.write(mm.toFixed(1), [left - 0.4 * rem, y(mm)], INK.quiet, "right");
     }
     this.stroke(beats_s.flatMap(upright), INK.line, 1.5);

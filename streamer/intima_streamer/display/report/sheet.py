@@ -37,8 +37,6 @@ PLAQUES_PRINTED = 3
 
 def file_report(review: Review, index: int | None) -> bytes:
     """The frame `index`, or the best one, with the beats of its stretch."""
-    if failure := review.edited.failure:
-        raise InputError(f"{file_name(review)}: {failure}")
     index = review.best_frame() if index is None else index
     snapshot, edits, sequence = snapshot_at(review, index), review.edits, review.sequence
     beats, geometry = beats_around(review, index, BEATS_PRINTED), sequence.geometry

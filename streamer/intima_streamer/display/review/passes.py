@@ -92,12 +92,11 @@ class Pass:
     def advance(self) -> None:
         """Analyse one more frame. A frame that cannot be read ends the pass with a `failure`."""
         try:
-            item = next(self._results)
+            # A branch starts at a checkpoint, and so repeats some frames that it already has.
+            if (item := next(self._results)).index == len(self.entries):
+                self._add(item)
         except (InputError, OSError) as error:
             self.failure = f"frame {len(self.entries)} cannot be analysed: {error}"
-            return
-        if item.index == len(self.entries):
-            self._add(item)
 
     def checkpoint_before(self, index: int) -> tuple[int, bytes]:
         """The last frame up to `index` that can be started from, and the state to start with."""

@@ -12,7 +12,7 @@ from aiohttp import web
 from intima_adapters.readers import stream_name
 from intima_engine import InputError
 from intima_streamer.display.details import Patient, changed
-from intima_streamer.display.report import FILE_DOCUMENTS
+from intima_streamer.display.report import FILE_DOCUMENTS, file_document
 from intima_streamer.display.review.edits import Correction
 from intima_streamer.display.review.session import Review
 from intima_streamer.display.review.showing import file_view, frame_message
@@ -100,7 +100,7 @@ class _ReviewRoutes:
             raise InputError("the frame must be a whole number") from error
 
         def write() -> bytes | None:
-            return b"".join(FILE_DOCUMENTS[name](review, index)) if review.finished else None
+            return b"".join(file_document(review, name, index)) if review.finished else None
 
         while (content := await self._run(write)) is None:
             await self._run(lambda: review.work(SLICE_S))

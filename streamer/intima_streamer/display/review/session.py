@@ -54,6 +54,10 @@ class Review:
     def finished(self) -> bool:
         return self.automatic.finished and self.edited.finished
 
+    @property
+    def failure(self) -> str | None:
+        return self.edited.failure or self.automatic.failure
+
     def advance(self) -> None:
         """Analyse one frame, keeping the edited and the automatic pass abreast."""
         # Saved corrections take effect when the automatic pass reaches the first of them.

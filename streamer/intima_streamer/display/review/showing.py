@@ -32,7 +32,7 @@ def file_view(review: Review) -> dict[str, Any]:
         "frame_rate_hz": sequence.frame_rate_hz,
         "analysed": len(review.edited.entries),
         "corrections": len(review.edits.corrections),
-        "failure": review.edited.failure,
+        "failure": review.failure,
         "revision": review.revision,
     }
 
