@@ -23,6 +23,8 @@ LONGEST_FRAME_GAP_S = 0.16
 # A brisk upstroke leaves a corner at its foot, and begins this many middles before it is halfway.
 BRISK_MIDDLE_S = 0.08
 ONSET_MIDDLES = 1.4
+# Chosen so that peaks from round to pointed come out with no common bias at 19 Hz.
+POINTED_PEAK_GAIN = 3.0
 RUN_OFF_S = 0.28
 # The median size of white noise's second differences, 0.6745 * sqrt(6), in standard deviations.
 MEDIAN_BEND_SDS = 1.652
@@ -141,7 +143,7 @@ class _Waveform:
             return self.mm[peak]
         between_mm = (up - bend * before_s) ** 2 / (4 * bend)
         sharpness = bend * before_s * after_s / rise_mm
-        return self.mm[peak] + between_mm * (1 + 2 * sharpness)
+        return self.mm[peak] + between_mm * (1 + POINTED_PEAK_GAIN * sharpness)
 
 
 def _imts_mm(samples: Table, highest_mm: float) -> tuple[float, float]:
