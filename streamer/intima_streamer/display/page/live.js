@@ -46,6 +46,7 @@ export function showLive(name) {
     clearTimeout(expiry);
     screen.withdraw(OFFLINE);
     setText(byId("health"), "");
+    showStream({ recording: false }, path);
   }
 
   // A hidden tab's timers are held back, so it must not come back showing what it last had.

@@ -47,8 +47,7 @@ export class Screen {
   announce({ state, reason }) {
     const { dataset } = document.body;
     if (dataset.state !== state) Object.assign(dataset, { state, tone: STATES[state].tone });
-    setText(byId("state"), stateLabel(state));
-    setText(byId("banner-word"), stateLabel(state));
+    for (const id of ["state", "stamp", "banner-word"]) setText(byId(id), stateLabel(state));
     setText(byId("banner-reason"), reason ?? "");
   }
 
