@@ -43,12 +43,15 @@ def report(
     points: options.Points = None,
 ) -> None:
     """Write a one-page report and CSV by frame and by beat, with the edits made in review."""
+    from intima_adapters.readers import printable
     from intima_engine import InputError
     from intima_streamer.display import report as reports
     from intima_streamer.display.exams import EXAM_FILE, Exam
     from intima_streamer.display.review.session import open_review
     from intima_streamer.display.storage import captures_folder
 
+    if output and output.exists() and not output.is_dir():
+        raise InputError(f"--output is the file {printable(output)}; name a folder")
     patient = _given(age_years=age, sex=sex, **_pressure(pressure))
     place = _given(side=side, angle=angle, site=site)
     if (file / EXAM_FILE).exists():
