@@ -93,7 +93,11 @@ class _Archive:
         if not single or member.dtype.kind not in dtype_kinds:
             found = f"{member.dtype} of shape {member.shape}"
             raise InputError(f"'{name}' is {found}; save it as one {wanted}")
-        return member.whole().item()
+        array = member.whole()
+        if array.dtype.kind == "U":  # `item` would make a broken str of what is no character.
+            codec = "utf-32-be" if array.dtype.str[0] == ">" else "utf-32-le"
+            return array.tobytes().decode(codec, "replace").rstrip("\0")
+        return array.item()
 
     def number(self, name: str) -> float | None:
         value = self.value(name, "iuf", "number")
