@@ -30,6 +30,7 @@ log = logging.getLogger(__name__)
 
 MAX_MESSAGE_BYTES = 2**24
 """For all but the samples, whose size the geometry fixes."""
+MIN_INTERVAL_S = 1e-6
 
 _Decoded = TypeVar("_Decoded")
 
@@ -63,10 +64,7 @@ class Recording(FrameSequence):
         self._state_span = Span(0, 0)
         self._index(Records(file))
         self.geometry, self.settings = self._start.geometry, self._start.settings
-        duration_s = self._stored[-1].header.time_s - self._stored[0].header.time_s
-        self.frame_rate_hz = (
-            (len(self) - 1) / duration_s if duration_s > 0 else ASSUMED_FRAME_RATE_HZ
-        )
+        self.frame_rate_hz = _usual_rate_hz([stored.header.time_s for stored in self._stored])
         first_result = self._stored[0].result
         self._dropped_before = self._decode(first_result, _Dropped).dropped if first_result else 0
         self.details = self._describe()
@@ -114,10 +112,8 @@ class Recording(FrameSequence):
         if not self._stored:
             raise InputError("it ends before its first whole frame")
         if not records.finished:
-            self._warn(
-                f"it is unfinished, cut off or damaged: reading its first {len(self)} frames, "
-                f"and not the last {records.unread_bytes} bytes"
-            )
+            unread = f"; {records.unread_bytes} bytes follow them" if records.unread_bytes else ""
+            self._warn(f"it is unfinished or cut off: reading its {len(self)} whole frames{unread}")
 
     def _read_start(self, span: Span) -> Start:
         if (version := self._decode(span, Versioned).v) != VERSION:
@@ -195,3 +191,9 @@ class Recording(FrameSequence):
 
     def _warn(self, warning: str) -> None:
         log.warning("%s: %s", printable(self.path), warning)
+
+
+def _usual_rate_hz(times_s: list[float]) -> float:
+    """By the median interval, since an exam has pauses."""
+    interval_s = float(np.median(np.diff(times_s))) if len(times_s) > 1 else 0.0
+    return 1 / interval_s if interval_s > MIN_INTERVAL_S else ASSUMED_FRAME_RATE_HZ

@@ -51,4 +51,4 @@ class Adapter:
             self._status = (state, reason)
             self._publisher.send_status(self._stream, state, reason)
             level = logging.INFO if state in ("live", "frozen") else logging.WARNING
-            log.log(level, "%s is %s. %s", self._stream, state, reason or "")
+            log.log(level, "%s is %s%s", self._stream, state, f": {reason}" if reason else "")

@@ -58,6 +58,8 @@ def sonix(
     with FramePublisher(publish, keys, trusted_network) as publisher:
         adapter = Adapter(address, preset, publisher, stream)
         log.info("Publishing the frames of %s as %s on %s", address, stream, publisher.endpoint)
+        # A service that is already running connects within this time, and misses no frame.
+        publisher.wait_for_subscriber(stream, timeout_s=0.5)
         run_until_signalled(adapter.run())
 
 

@@ -32,7 +32,7 @@ def test_a_version_1_recording_opens_whole(caplog):
         assert sequence.cue(3) == Cue("bed-1", "run é", 4)
         results = [sequence.live_result(index) for index in range(4)]
         assert [result and result["seq"] for result in results] == [40, 41, None, 45]
-        assert sequence.frame_rate_hz == pytest.approx(19 * 3 / 5)
+        assert sequence.frame_rate_hz == pytest.approx(19, abs=0.001)
     assert caplog.text == ""
 
 
