@@ -46,6 +46,8 @@ class Pulse:
 
     def add_frame(self, diameter_mm: float, segment: Segment, seq: int, time_s: float) -> None:
         running = self.running
+        if running.frame_count and running.clock_s - running.last_sample_s > 2 * SAMPLE_S:
+            self._start_sample()  # A mean across a gap would hide the gap.
         running.frame_count += 1
         running.clock_sum_s += running.clock_s
         running.diameter_sum_mm += diameter_mm

@@ -145,6 +145,14 @@ def test_no_beat_spans_an_upstroke_that_a_gap_hides(gap_s):
             assert found[-1].heart_rate_bpm == pytest.approx(67, abs=2)
 
 
+def test_a_stall_of_a_fast_stream_does_not_flatten_a_peak():
+    times_s = np.arange(0, 3, 1 / 200)
+    for at_s in ONSETS_S[2] + np.arange(0.03, 0.05, 0.005):
+        kept_s = times_s[(times_s < at_s) | (times_s > at_s + 0.22)]
+        beats = all_beats(measure_all(kept_s, pulse_mm(kept_s, ONSETS_S, shape="run-off")))
+        assert all(beat.distension_mm > 0.47 for beat in beats)
+
+
 def test_imt_is_taken_at_the_minimum_diameter():
     squeezed_mm = 0.6 - 0.1 * (PULSE_MM - 6) + noise_mm(0.008)
     bump_mm = np.where(np.abs(X_MM - 19) < 1.2, 0.1, 0.0)
