@@ -42,8 +42,8 @@ def warm_up(settings: Settings, on_compile: Callable[[], None] = lambda: None) -
 def _drawn_frames() -> Iterator[Frame]:
     """A cartoon of an artery, which needs every kernel, in each compiled sample type."""
     depth_mm = np.arange(_SAMPLES) * _AXIAL_STEP_MM
-    layers_mm = (0, 1.9, 2.0, 2.3, 2.4, 2.6, 2.7, 7.9, 8.0, 8.2, 8.3, 8.6, 8.7, 12)
-    grey = (200, 200, 40, 40, 120, 120, 0, 0, 120, 120, 40, 40, 250, 150)
+    layers_mm = (0, 1.9, 2.0, 2.3, 2.4, 2.5, 2.6, 7.9, 8.0, 8.1, 8.2, 8.6, 8.7, 12)
+    grey = (200, 200, 40, 40, 200, 200, 0, 0, 220, 220, 40, 40, 250, 150)
     picture = np.tile(np.interp(depth_mm, layers_mm, grey), (_LINES, 1))
     for dtype in (np.uint8, np.int16, np.float32):
         yield Frame.of(picture.astype(dtype), "bmode", _AXIAL_STEP_MM, _LATERAL_STEP_MM)

@@ -19,6 +19,8 @@ COMPONENTS = 3
 WEIGHT, SHAPE, SCALE = range(3)
 MAX_SHAPE = 10.0  # Eq. 6
 RANDOM_STARTS = 10
+PARTING_ITERATIONS = 50
+"""Random labels start the components alike. They part so slowly that it would pass for the end."""
 TINY = 1e-300
 
 
@@ -108,7 +110,7 @@ def improve(
     constant, share = np.empty(COMPONENTS), np.empty(COMPONENTS)
     for strip in range(counts.shape[0]):
         mixture = mixtures[strip]
-        for _ in range(fitting.max_iterations):
+        for iteration in range(fitting.max_iterations):
             for i in range(COMPONENTS):
                 weight, shape = mixture[WEIGHT, i], mixture[SHAPE, i]
                 constant[i] = math.log(weight) if weight > 0 else -1e300
@@ -137,7 +139,7 @@ def improve(
                 for i in range(COMPONENTS):
                     moved += (mixture[row, i] - before[row, i]) ** 2
                     norm += mixture[row, i] ** 2
-            if moved < fitting.tolerance**2 * norm:
+            if iteration >= PARTING_ITERATIONS and moved < fitting.tolerance**2 * norm:
                 break
 
 
@@ -166,12 +168,21 @@ def component_densities(intensity: Floats, log_intensity: Floats, mixtures: Floa
 def fit_from_random_starts(
     intensity: Floats, counts: Floats, fitting: Fitting, random: np.random.Generator
 ) -> Floats:
-    """Section II-B: each strip's likeliest mixture from ten random labellings."""
+    """Section II-B: each strip's likeliest mixture from ten random labellings.
+
+    One more start labels the rising `intensity` by thirds. Without it all ten often end with two
+    components alike, and a gamma mixture then fits worse than the exponential one that it contains.
+    """
     log_intensity = np.log(intensity)
+    starts = [
+        random.multinomial(counts.astype(np.int64), [1 / COMPONENTS] * COMPONENTS).swapaxes(1, 2)
+        for _ in range(RANDOM_STARTS)
+    ]
+    rank = (counts.cumsum(axis=1) - counts / 2) / counts.sum(axis=1, keepdims=True)
+    thirds = (rank * COMPONENTS).astype(int)[:, None] == np.arange(COMPONENTS)[:, None]
     tries, log_posteriors = [], []
-    for _ in range(RANDOM_STARTS):
-        labels = random.multinomial(counts.astype(np.int64), [1 / COMPONENTS] * COMPONENTS)
-        labelled = np.ascontiguousarray(labels.transpose(0, 2, 1), np.float64)
+    for labels in (*starts, counts[:, None] * thirds):
+        labelled = np.ascontiguousarray(labels, np.float64)
         mixtures = start_from_labels(intensity, log_intensity, labelled, fitting)
         improve(intensity, log_intensity, counts, fitting, mixtures)
         weights = mixtures[:, WEIGHT]
@@ -188,7 +199,7 @@ def fit_mixture(
     intensity: ArrayLike, mixture: Mixture = "gamma", seed: int = 0
 ) -> tuple[Floats, Floats, Floats]:
     """The weights, shapes and scales that Table I gives for a sample of positive intensities."""
-    values = np.array(intensity, np.float64).ravel()
+    values = np.sort(np.array(intensity, np.float64).ravel())
     unit = values.max() / 1000  # section II-A
     fitting = published_fitting(np.zeros(COMPONENTS), mixture)
     weights, shapes, scales = fit_from_random_starts(

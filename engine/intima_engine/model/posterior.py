@@ -95,10 +95,18 @@ def prior_tables(posterior: Posterior, reach: int) -> tuple[Singles, Singles]:
 
 
 @kernel
+def _between(before: float, upper: float, lower: float, after: float, t: float) -> float:
+    """The Catmull-Rom cubic. Straight lines would pin the optimum to whole rows."""
+    cubic = 3 * (upper - lower) + after - before
+    quadratic = 2 * before - 5 * upper + 4 * lower - after
+    return upper + t * (lower - before + t * (quadratic + t * cubic)) / 2
+
+
+@kernel
 def _stretch_energy(posterior: Posterior, curves: Floats, first: int, last: int) -> float:
     """Every term that depends on the nodes from `first` to `last`, but for the mean step."""
     costs, top_mm, nodes = posterior.costs, posterior.top_mm, posterior.node_columns
-    last_row = costs.shape[2] - 1.000001
+    last_row = costs.shape[2] - 1
     rows_per_mm = 1 / posterior.row_mm
     total = 0.0
     for curve in range(2):
@@ -113,8 +121,14 @@ def _stretch_energy(posterior: Posterior, curves: Floats, first: int, last: int)
                 column = nodes[node] + along
                 depth_mm = curves[curve, node] + (step_mm * along / span if along else 0.0)
                 row = min(max((depth_mm - top_mm[curve, column]) * rows_per_mm, 0.0), last_row)
-                upper = costs[curve, column, int(row)]
-                total += upper + (row - int(row)) * (costs[curve, column, int(row) + 1] - upper)
+                whole = int(row)
+                total += _between(
+                    costs[curve, column, max(whole - 1, 0)],
+                    costs[curve, column, whole],
+                    costs[curve, column, min(whole + 1, last_row)],
+                    costs[curve, column, min(whole + 2, last_row)],
+                    row - whole,
+                )
     for node in range(first, last + 1):
         total += thickness_cost(
             curves[MA, node] - curves[LI, node],
@@ -125,9 +139,9 @@ def _stretch_energy(posterior: Posterior, curves: Floats, first: int, last: int)
         )
     if posterior.free_tilt and (first == 0 or last == nodes.size - 1):
         for curve in range(2):
-            rise_mm = (
-                curves[curve, -1] - curves[curve, 0] - posterior.expected_steps_mm[curve].sum()
-            )
+            rise_mm = curves[curve, -1] - curves[curve, 0]
+            for node in range(nodes.size - 1):
+                rise_mm -= posterior.expected_steps_mm[curve, node]
             total -= posterior.stiffness[curve] * rise_mm**2 / (nodes.size - 1)
     return total
 

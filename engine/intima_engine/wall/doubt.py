@@ -55,7 +55,7 @@ ROOF_DEPTH_MM = Cue(4.0, 2.5)
 """Skin and muscle cover an artery. B-mode is excused, since pictures get cropped."""
 DIAMETER_MM = Cue(4.7, 2.7)
 WIDE_MM = Cue(10.0, 14.0)
-BEND = Cue(0.1, 0.3)
+CURVATURE_PER_MM = Cue(1 / 30, 1 / 10)
 """A vessel cut across or obliquely has a floor that curves up at both ends."""
 DARKNESS_DB = Cue(12.0, 2.0)
 """The tissue around, over blood."""
@@ -107,7 +107,7 @@ def vessel_doubt(vessel: Vessel, outline: Outline) -> float:
         + ROOF_DB.doubt(vessel.roof_db)
         + DIAMETER_MM.doubt(vessel.diameter_mm)
         + WIDE_MM.doubt(vessel.diameter_mm)
-        + BEND.doubt(vessel.bend)
+        + CURVATURE_PER_MM.doubt(vessel.curvature_per_mm)
         + DARKNESS_DB.doubt(vessel.darkness_db)
         + STREAKS_DB.doubt(vessel.streaks_db)
         + BENEATH_DB.doubt(vessel.beneath_db)

@@ -29,7 +29,7 @@ STIFFNESS = 120.0
 
 KNEE_MM = 0.08
 
-EXPLORATION = Exploration(particles=4, iterations=120, tau=3.0, radius_mm=0.025, diameter=4)
+EXPLORATION = Exploration(particles=4, iterations=80, tau=6.0, radius_mm=0.012, diameter=1)
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,9 +1,10 @@
 """When to search. Probes spend much of the day in the air, so a stream with no wall is cheap."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from intima_engine import reasons
 from intima_engine.arrays import Floats
 from intima_engine.echo.receiver import GREY_RANGE_DB, BadSamplesError
 from intima_engine.frame import Frame
@@ -17,31 +18,43 @@ CHANGE_DB = 2.5
 IDLE_INTERVAL_S = 0.5
 """Between searches of a picture that does not change."""
 SEARCHES_PER_S = 6.0
-BURST = 5.0
+BURST = 6.0
 """Searches that can be saved up, for the frames just after a change."""
+EAGER_FRAMES = 4
 
 
 @dataclass(frozen=True, slots=True)
 class Lookout:
     credit: float = BURST
-    since_search_s: float = 1e9
-    eager_frames: int = 0
-    """How many more frames are searched whether or not the picture changes."""
+    since_search_s: float = 0.0
+    eager_frames: int = EAGER_FRAMES
+    """How many more frames are searched, whether or not the picture changes."""
     glance_db: Floats = field(default_factory=lambda: np.empty(0))
-    """The picture at the last search that found nothing."""
-    reason: str = ""
-    """Why that search found nothing."""
+    """The picture when it last changed."""
+    reason: str = reasons.NO_VESSEL
+    """What is said of the frames that are not searched."""
+
+    @property
+    def may_search(self) -> bool:
+        wanted = self.eager_frames > 0 or self.since_search_s >= IDLE_INTERVAL_S
+        return wanted and self.credit >= 1
 
     def after(self, elapsed_s: float) -> "Lookout":
         credit = min(self.credit + SEARCHES_PER_S * elapsed_s, BURST)
         since_s = self.since_search_s + elapsed_s
         return Lookout(credit, since_s, self.eager_frames, self.glance_db, self.reason)
 
-    def sees_change(self, glance_db: Floats) -> bool:
-        return (
-            glance_db.shape != self.glance_db.shape
-            or np.abs(glance_db - self.glance_db).mean() > CHANGE_DB
-        )
+    def alerted(self) -> "Lookout":
+        return replace(self, eager_frames=EAGER_FRAMES)
+
+    def having_seen(self, glance_db: Floats) -> "Lookout":
+        same = glance_db.shape == self.glance_db.shape
+        if same and np.abs(glance_db - self.glance_db).mean() < CHANGE_DB:
+            return self
+        return replace(self.alerted(), glance_db=glance_db)
+
+    def searched(self, reason: str) -> "Lookout":
+        return Lookout(self.credit - 1, 0.0, max(self.eager_frames - 1, 0), self.glance_db, reason)
 
 
 def glance(frame: Frame) -> Floats:

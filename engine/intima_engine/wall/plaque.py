@@ -24,8 +24,8 @@ HAZE_DB = 10.0
 """Over the healthy wall's lumen. Under a haze as bright as that, the true surface is higher up."""
 LEAST_SEEN = 0.5
 """The share of a plaque's surface that must show."""
-LEAST_SHARP = 0.3
-"""And show sharply. The beam's width smears a steep flank."""
+LEAST_SHARP = 0.35
+"""And of its top, sharply. The beam's width smears a steep flank."""
 
 
 def least_bulge_mm(surrounding_mm: float) -> float:
@@ -51,7 +51,7 @@ def find_plaques(
     for start, stop in runs(excess_mm >= 0, columns_in(SHORTEST_MM), 1).tolist():
         body = slice(start, stop)
         feet = _with_feet(bulge_mm, start, stop)
-        if not _shows(layers, ma_seen, double, body) or not _protrudes(
+        if not _shows(layers, ma_seen, double, body, bulge_mm) or not _protrudes(
             curves_mm, body, feet, bulge_mm
         ):
             continue
@@ -81,7 +81,7 @@ def find_plaques(
     return tuple(plaques), covered
 
 
-def _shows(layers: Layers, ma_seen: Flags, double: Flags, body: slice) -> bool:
+def _shows(layers: Layers, ma_seen: Flags, double: Flags, body: slice, bulge_mm: Floats) -> bool:
     """Whether LI lies on a surface that stands out under clear blood."""
     lumen_db, surface_db = layers.lumen_db[body], layers.intima_db[body]
     rises = (surface_db - lumen_db >= SURFACE_RISE_DB) & (
@@ -92,7 +92,8 @@ def _shows(layers: Layers, ma_seen: Flags, double: Flags, body: slice) -> bool:
         & (lumen_db < quantile(layers.lumen_db, double, 0.5) + HAZE_DB)
         & (layers.core_db[body] < surface_db + BURIED_DB)
     )
-    return bool(rises.mean() >= LEAST_SEEN and sharp.mean() >= LEAST_SHARP)
+    top = bulge_mm[body] >= bulge_mm[body].mean()
+    return bool(rises.mean() >= LEAST_SEEN and sharp[top].mean() >= LEAST_SHARP)
 
 
 def _with_feet(bulge_mm: Floats, start: int, stop: int) -> slice:

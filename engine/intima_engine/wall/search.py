@@ -23,9 +23,10 @@ from intima_engine.wall.vessel import Vessel, find_roof, vessel_around
 TYPICAL_IMT_MM = 0.635
 BEYOND_DOUBT = 0.1
 """With less doubt than this, the weaker floors are not tried."""
-MARKED_ALLOWANCE = 0.8
+MARKED_ALLOWANCE = 0.4
 """The operator's word makes up for this much doubt, and for any about the vessel."""
 MARK_SLACK_MM = 1.3
+CHOSEN_SLACK_MM = 2.0
 STEEPEST_TILT = 0.5
 
 
@@ -35,15 +36,25 @@ class Finding:
     vessel: Vessel
     wall_doubt: float
     vessel_doubt: float
+    guided: bool = False
 
     @property
     def doubt(self) -> float:
         return self.wall_doubt + self.vessel_doubt
 
 
-def find_wall(scan: Scan) -> Finding | str:
-    """The artery's far wall, or the reason that there is none."""
+def find_wall(scan: Scan, chosen_mm: Floats | None = None) -> Finding | str:
+    """The artery's far wall, or the reason that there is none.
+
+    A wall that the operator chose, last seen along `chosen_mm`, comes before any other.
+    """
     survey = _survey(scan)
+    if chosen_mm is not None:
+        floors = survey.floors((chosen_mm - CHOSEN_SLACK_MM, chosen_mm + CHOSEN_SLACK_MM))
+        found = _vouched_for(survey, [_wall_on(scan, survey, floor) for floor in floors])
+        # Some doubt is allowed for a mark, but the probe may have moved on since.
+        if isinstance(found, Finding) and found.wall_doubt < REFUSED / 2:
+            return found
     findings: list[Finding] = []
     for floor in survey.floors():
         if (fit := _wall_on(scan, survey, floor)) is not None:
@@ -81,18 +92,11 @@ def find_marked_wall(scan: Scan, mark: Action) -> Finding | str:
     return _vouched_for(survey, fits)
 
 
-def find_wall_near(scan: Scan, ma_mm: Floats) -> Finding | str:
-    """The wall that the operator chose earlier, which was last seen along `ma_mm`."""
-    survey = _survey(scan)
-    floors = survey.floors((ma_mm - 2.0, ma_mm + 2.0))
-    return _vouched_for(survey, [_wall_on(scan, survey, floor) for floor in floors])
-
-
 def _vouched_for(survey: Survey, fits: list[Fit | None]) -> Finding | str:
     best = min((fit for fit in fits if fit is not None), key=_shortfall, default=None)
     if best is None or (doubt := wall_doubt(best.outline)) >= REFUSED + MARKED_ALLOWANCE:
         return reasons.NOT_AT_POINTS
-    return Finding(best, vessel_around(survey, best.outline), doubt, -MARKED_ALLOWANCE)
+    return Finding(best, vessel_around(survey, best.outline), doubt, -MARKED_ALLOWANCE, guided=True)
 
 
 def _survey(scan: Scan) -> Survey:

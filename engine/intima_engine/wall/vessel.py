@@ -8,7 +8,7 @@ from intima_engine.arrays import Flags, Floats
 from intima_engine.echo.grid import COLUMN_MM
 from intima_engine.model.path import best_path
 from intima_engine.model.posterior import LI, MA
-from intima_engine.wall.curves import bridge, quantile, slope_of, smooth
+from intima_engine.wall.curves import bridge, quantile, smooth
 from intima_engine.wall.outline import Outline
 from intima_engine.wall.survey import ROW_MM, Survey, window_means
 
@@ -27,8 +27,7 @@ class Vessel:
     roof_db: float
     """The near wall over the lumen."""
     diameter_mm: float
-    bend: float
-    """How far the wall's slope typically strays from its median."""
+    curvature_per_mm: float
     darkness_db: float
     """The brighter tissue around the vessel, over the lumen."""
     streaks_db: float
@@ -42,8 +41,8 @@ def vessel_around(survey: Survey, outline: Outline) -> Vessel:
     ma_mm = smooth(outline.curves_mm[MA], 4.0, 2)
     roof_mm, roof_db = find_roof(survey, ma_mm - outline.surrounding_mm, use)
     diameter_mm = quantile(ma_mm - outline.surrounding_mm - roof_mm, use, 0.5)
-    slope = slope_of(smooth(outline.curves_mm[MA], 1.5)) / COLUMN_MM
-    bend = quantile(np.abs(slope - quantile(slope, use, 0.5)), use, 0.6)
+    along_mm = np.flatnonzero(use) * COLUMN_MM
+    parabola = np.polyfit(along_mm - along_mm.mean(), outline.curves_mm[MA, use], 2)
     use = outline.usable if outline.usable.any() else use
     lumen = survey.along(outline.curves_mm[LI], -2.5, -0.5)[use]
     lumen_db = float(lumen.mean())
@@ -54,7 +53,7 @@ def vessel_around(survey: Survey, outline: Outline) -> Vessel:
         quantile(roof_mm, use, 0.5),
         roof_db,
         diameter_mm,
-        bend,
+        abs(2 * float(parabola[0])),
         float(np.percentile(around, 75)) - lumen_db,
         float(np.median(lumen.std(axis=1))),
         float(window_means(beneath, LUMEN_ROWS).min()) - lumen_db,

@@ -2,7 +2,7 @@
 
 from intima_engine.arrays import Flags
 from intima_engine.echo.grid import columns_in
-from intima_engine.wall.curves import in_runs
+from intima_engine.wall.curves import in_runs, quantile
 from intima_engine.wall.edges import Layers
 
 SHORTEST_STRETCH = columns_in(2.25)
@@ -11,6 +11,8 @@ LEAST_INTIMA_RISE_DB = {False: 4.0, True: 2.5}
 LEAST_ADVENTITIA_RISE_DB = 5.0
 LEAST_CONTRAST_DB = 12.0
 DARKER_INSIDE_DB = 3.0
+MURKY_DB = 13.0
+"""With a lumen this much brighter than the rest, the artery has left the picture's plane."""
 
 # Under the wall's bright echoes.
 DIMMEST_ADVENTITIA_DB = -20.0
@@ -43,8 +45,10 @@ def visibility(layers: Layers, compressed: bool) -> tuple[Flags, Flags, Flags]:
         & (ma_seen | (intima_db >= DIMMEST_CAP_DB)),
         SHORTEST_STRETCH,
     )
+    clear_db = quantile(lumen_db, li_seen & ma_seen, 0.4) + MURKY_DB
     double = (
-        li_seen
+        (lumen_db < clear_db)
+        & li_seen
         & ma_seen
         & (layers.pause < LONGEST_PAUSE[compressed])
         & (layers.inside_db < adventitia_db - DARKER_INSIDE_DB)

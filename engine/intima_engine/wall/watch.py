@@ -7,27 +7,28 @@ import numpy as np
 
 from intima_engine import reasons
 from intima_engine.actions import Action
-from intima_engine.arrays import Floats
 from intima_engine.echo.band import Echoes
 from intima_engine.echo.receiver import tune
 from intima_engine.frame import Frame
 from intima_engine.model.posterior import MA
 from intima_engine.wall import search
-from intima_engine.wall.doubt import REFUSED, wall_doubt
-from intima_engine.wall.fitting import Fit, Scan
-from intima_engine.wall.lookout import IDLE_INTERVAL_S, Lookout, glance, has_signal
-from intima_engine.wall.search import Finding
-from intima_engine.wall.track import Followed, Track, begin_track, follow
+from intima_engine.wall.doubt import REFUSED
+from intima_engine.wall.fitting import Scan
+from intima_engine.wall.lookout import Lookout, glance, has_signal
+from intima_engine.wall.track import Sighting, Track, begin_track, follow
 
 BENEFIT_OF_DOUBT = 0.3
 """What a wall is forgiven for having been accepted in the last frame."""
 LEAST_MATCH = 0.6
 SURE_MATCH = 0.95
 LEAST_KEPT = 0.7
-"""The share of the valid wall that must survive from one frame to the next."""
-AUDIT_S = (1.0, 5.0)
-"""Between searches that check a track: when part of its wall is unexplained, and when none is."""
-EAGER_FRAMES = 3
+"""The share of the valid wall that must survive from the last frame, unless the match is sure."""
+
+AUDIT_S = 1.0
+"""Between the searches that check a track for a better wall, or for a plaque that it misses."""
+CALM_AUDIT_S = 5.0
+"""The same, while the track explains all of its wall."""
+MORE_COLUMNS = 3
 ELSEWHERE_MM = 1.0
 
 ScanOf = Callable[[Echoes], Scan]
@@ -43,98 +44,74 @@ class Watch:
     """The operator's points or outline, until a wall is found there."""
 
 
-@dataclass(frozen=True, slots=True)
-class Sighting:
-    scan: Scan
-    fit: Fit
-    continues: bool
-    """Whether it is the wall of the last frame, in the same view."""
-
-
 def watch_frame(
     watch: Watch, frame: Frame, elapsed_s: float, scan_of: ScanOf
 ) -> tuple[Watch, Sighting | str]:
     """The new state, and the wall or the reason that there is none."""
-    lookout = watch.lookout.after(elapsed_s)
-    if watch.track is None:
-        return _look(Watch(None, lookout, watch.mark), frame, scan_of)
-    scan = scan_of(Echoes(frame, watch.track.receiver))
-    followed = follow(scan, watch.track, elapsed_s)
-    doubt = wall_doubt(followed.fit.outline) + watch.track.vessel_doubt
-    sound = followed.match >= LEAST_MATCH and doubt < REFUSED + BENEFIT_OF_DOUBT
-    shrunk = followed.track.valid_columns < LEAST_KEPT * watch.track.valid_columns
-    shrunk = shrunk and followed.match < SURE_MATCH
-    kept = Watch(followed.track, lookout), Sighting(scan, followed.fit, True)
-    if sound and not shrunk and not _audit_is_due(lookout, followed):
-        return kept
-    if not sound or lookout.credit < 1:
-        lookout = replace(lookout, eager_frames=EAGER_FRAMES, glance_db=np.empty(0))
-    if lookout.credit < 1:
-        return Watch(None, replace(lookout, reason=reasons.NO_DOUBLE_LINE)), reasons.NO_DOUBLE_LINE
-
-    chosen_mm = watch.track.curves_mm[MA] if watch.track.guided else None
-    fresh, found = _look(Watch(None, lookout), frame, scan_of, chosen_mm)
+    track, lookout = watch.track, watch.lookout.after(elapsed_s)
+    if track is None:
+        lookout, found = _look(frame, scan_of, lookout, watch.mark)
+    else:
+        found = followed = follow(scan_of(Echoes(frame, track.receiver)), track, elapsed_s)
+        chosen = track if track.guided else None
+        if not _is_sound(followed, track):
+            lookout, found = _look(frame, scan_of, lookout.alerted(), chosen)
+        elif _audit_is_due(followed, lookout):
+            lookout, fresh = _look(frame, scan_of, lookout.alerted(), chosen)
+            found = _audited(followed, fresh)
     if isinstance(found, str):
-        still_good = sound and not shrunk
-        return (replace(kept[0], lookout=fresh.lookout), kept[1]) if still_good else (fresh, found)
-    assert fresh.track is not None
-    moved_mm = np.abs(found.fit.outline.curves_mm[MA] - followed.fit.outline.curves_mm[MA])
-    same_wall = sound and np.median(moved_mm[found.fit.outline.valid]) < ELSEWHERE_MM
-    if sound and not shrunk and not _is_better(found.fit, fresh.track, followed, doubt):
-        track = followed.track
-        if same_wall:
-            track = replace(track, near_gap_mm=fresh.track.near_gap_mm)
-        return Watch(track, fresh.lookout), kept[1]
-    return fresh, replace(found, continues=bool(same_wall))
+        return Watch(None, lookout, watch.mark), found
+    return Watch(found.track, lookout), found
 
 
-def _audit_is_due(lookout: Lookout, followed: Followed) -> bool:
-    if lookout.since_search_s < AUDIT_S[0] or lookout.credit < 1:
+def _is_sound(followed: Sighting, last: Track) -> bool:
+    kept = followed.track.valid_columns >= LEAST_KEPT * last.valid_columns
+    needed_match = LEAST_MATCH if kept else SURE_MATCH
+    return followed.match >= needed_match and followed.doubt < REFUSED + BENEFIT_OF_DOUBT
+
+
+def _audit_is_due(followed: Sighting, lookout: Lookout) -> bool:
+    if lookout.since_search_s < AUDIT_S:
         return False
-    outline = followed.fit.outline
-    whole = np.count_nonzero(outline.ma_seen & ~outline.valid) < 3
-    return lookout.since_search_s >= AUDIT_S[int(whole)]
+    unexplained = np.count_nonzero(followed.outline.ma_seen & ~followed.outline.valid)
+    return bool(unexplained >= MORE_COLUMNS) or lookout.since_search_s >= CALM_AUDIT_S
 
 
-def _is_better(fit: Fit, track: Track, followed: Followed, followed_doubt: float) -> bool:
-    doubt = wall_doubt(fit.outline) + track.vessel_doubt
-    gained = fit.outline.explained_columns - followed.fit.outline.explained_columns
-    return doubt < followed_doubt - BENEFIT_OF_DOUBT or (
-        gained >= 3 and doubt <= followed_doubt + 0.1
-    )
+def _audited(followed: Sighting, fresh: Sighting | str) -> Sighting:
+    """The better of the two, with what the search has learnt about the vessel."""
+    track = followed.track
+    if isinstance(fresh, str):
+        doubted = replace(track, vessel_doubt=track.vessel_doubt + BENEFIT_OF_DOUBT)
+        return replace(followed, track=doubted)
+    apart_mm = np.abs(fresh.outline.curves_mm[MA] - followed.outline.curves_mm[MA])
+    if np.median(apart_mm[fresh.outline.valid]) > ELSEWHERE_MM:
+        return fresh if fresh.doubt < followed.doubt - BENEFIT_OF_DOUBT else followed
+    gained = fresh.outline.explained_columns - followed.outline.explained_columns
+    if gained >= MORE_COLUMNS or fresh.doubt < followed.doubt - BENEFIT_OF_DOUBT:
+        return replace(fresh, match=followed.match)
+    # A change of near wall would break the diameter's waveform, so only a lumen echo under the
+    # present one takes its place.
+    ours_mm, theirs_mm = followed.lumen.diameter_mm, fresh.lumen.diameter_mm
+    if theirs_mm is not None and (ours_mm is None or theirs_mm < ours_mm - 0.2):
+        track = replace(track, near_gap_mm=fresh.track.near_gap_mm)
+    return replace(followed, track=replace(track, vessel_doubt=fresh.track.vessel_doubt))
 
 
 def _look(
-    watch: Watch, frame: Frame, scan_of: ScanOf, chosen_mm: Floats | None = None
-) -> tuple[Watch, Sighting | str]:
+    frame: Frame, scan_of: ScanOf, lookout: Lookout, hint: Action | Track | None
+) -> tuple[Lookout, Sighting | str]:
     """Search, unless there is no signal or this picture has just been searched in vain."""
-    lookout, glance_db = watch.lookout, glance(frame)
+    glance_db = glance(frame)
     if not has_signal(glance_db):
-        lookout = replace(lookout, glance_db=glance_db, reason=reasons.NO_SIGNAL)
-        return replace(watch, lookout=lookout), reasons.NO_SIGNAL
-    changed = lookout.reason == reasons.NO_SIGNAL or lookout.sees_change(glance_db)
-    eager_frames = EAGER_FRAMES if changed else lookout.eager_frames
-    if lookout.credit < 1 or not (eager_frames or lookout.since_search_s >= IDLE_INTERVAL_S):
-        reason = reasons.NO_VESSEL if lookout.reason in ("", reasons.NO_SIGNAL) else lookout.reason
-        return watch, reason
-
+        return lookout.alerted(), reasons.NO_SIGNAL
+    lookout = lookout.having_seen(glance_db)
+    if not lookout.may_search:
+        return lookout, lookout.reason
     scan = scan_of(Echoes(frame, tune(frame)))
-    found, guided = _search(scan, watch.mark, chosen_mm)
+    if isinstance(hint, Action):
+        found = search.find_marked_wall(scan, hint)
+    else:
+        found = search.find_wall(scan, None if hint is None else hint.curves_mm[MA])
     if isinstance(found, str):
-        lookout = Lookout(lookout.credit - 1, 0.0, max(eager_frames - 1, 0), glance_db, found)
-        return replace(watch, lookout=lookout), found
-    track = begin_track(scan, found, guided)
-    return Watch(track, Lookout(lookout.credit - 1, 0.0)), Sighting(scan, found.fit, False)
-
-
-def _search(
-    scan: Scan, mark: Action | None, chosen_mm: Floats | None
-) -> tuple[Finding | str, bool]:
-    """What is found, and whether it is the operator's choice."""
-    if mark is not None:
-        return search.find_marked_wall(scan, mark), True
-    if chosen_mm is not None:
-        found = search.find_wall_near(scan, chosen_mm)
-        if isinstance(found, Finding):
-            return found, True
-    return search.find_wall(scan), False
+        return lookout.searched(found), found
+    return lookout.searched(reasons.NO_DOUBLE_LINE), begin_track(scan, found)
