@@ -20,6 +20,12 @@ from intima_adapters.wire import FramePublisher
 INTIMA = (sys.executable, "-m", "intima_streamer")
 PATIENCE_S = 60
 COMPILE_PATIENCE_S = 170
+UPGRADE = {
+    "Connection": "Upgrade",
+    "Upgrade": "websocket",
+    "Sec-WebSocket-Version": "13",
+    "Sec-WebSocket-Key": "dGhlIHNhbXBsZSBub25jZQ==",
+}
 
 
 def wait_for(condition, timeout_s=PATIENCE_S, interval_s=0.02):

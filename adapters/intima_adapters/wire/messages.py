@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
@@ -65,6 +66,7 @@ class FrameMessage:
 
 _frame_decoder = msgspec.msgpack.Decoder(FrameHeader)
 _status_decoder = msgspec.msgpack.Decoder(StatusMessage)
+_checked_geometry = lru_cache(maxsize=256)(Geometry)
 
 
 def require_stream_name(name: str) -> str:
@@ -147,7 +149,7 @@ def _decode_map(
 
 
 def _frame(header: FrameHeader, samples: Part) -> Frame:
-    geometry = Geometry(
+    geometry = _checked_geometry(
         header.kind,
         header.lines,
         header.samples,

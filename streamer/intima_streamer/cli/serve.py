@@ -13,7 +13,9 @@ Sources = Annotated[
     list[str] | None,
     option("--source", "ENDPOINT", "Where frames come from. Repeatable. [tcp://127.0.0.1:5555]"),
 ]
-MoreSources = Annotated[list[str] | None, typer.Argument(metavar="[ENDPOINT]...", hidden=True)]
+MoreSources = Annotated[
+    list[str] | None, typer.Argument(metavar="ENDPOINT", help="More sources.", show_default=False)
+]
 Publish = Annotated[
     str | None, option("--publish", "ENDPOINT", "Where to publish results [tcp://127.0.0.1:5556].")
 ]

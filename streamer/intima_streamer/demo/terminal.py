@@ -22,6 +22,7 @@ async def show_figures(service: Service, stream: str) -> None:
     console = Console()
     with Live(console=console, auto_refresh=False, transient=True) as live:
         while True:
+            await asyncio.sleep(REDRAW_S if console.is_interactive else LOG_LINE_S)
             status = next(each for each in service.statuses() if each["stream"] == stream)
             line = figures(status, service.newest_result(stream) or {})
             # In a thread, since a paused terminal blocks its writer.
@@ -29,7 +30,6 @@ async def show_figures(service: Service, stream: str) -> None:
                 await asyncio.to_thread(live.update, Text(line), refresh=True)
             else:
                 await asyncio.to_thread(print, line, flush=True)
-            await asyncio.sleep(REDRAW_S if console.is_interactive else LOG_LINE_S)
 
 
 def figures(status: dict[str, Any], result: dict[str, Any]) -> str:
@@ -38,7 +38,8 @@ def figures(status: dict[str, Any], result: dict[str, Any]) -> str:
     imt_mm = result["imt_mm"]
     wall = f"IMT {imt_mm:.3f} mm" if imt_mm else f"{result['status']}: {result['reason']}"
     latency_ms = result["latency_ms"]
+    rate = f"   {status['rate_hz']:.0f} Hz" if status["rate_hz"] else ""
     return (
         f"{wall}   latency {latency_ms['total']:.1f} ms (engine {latency_ms['engine']:.1f})"
-        f"   {status['rate_hz']:.0f} Hz   {result['dropped']} dropped"
+        f"{rate}   {result['dropped']} dropped"
     )

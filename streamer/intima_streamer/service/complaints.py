@@ -21,7 +21,7 @@ class Complaints:
     def warn(self, kind: Hashable, text: str) -> None:
         if kind not in self._counts:
             if len(self._counts) < LINES_AN_INTERVAL:
-                log.warning("%s", text.encode("unicode_escape").decode().replace("\\\\", "\\"))
+                log.warning("%s", text)
             else:
                 kind = None
         self._counts[kind] += 1

@@ -15,6 +15,7 @@ from msgspec import Meta
 from intima_adapters.wire.network import require_protected
 from intima_engine import InputError, Settings
 from intima_engine.settings import Mixture, Model
+from intima_streamer.batch.executors import local_cores
 
 log = logging.getLogger(__name__)
 
@@ -52,7 +53,7 @@ class Config(msgspec.Struct, frozen=True, kw_only=True):
         return Settings(self.model, self.mixture, self.seed)
 
     def worker_count(self) -> int:
-        return self.workers or min(os.cpu_count() or 1, MAX_DEFAULT_WORKERS)
+        return self.workers or min(local_cores(), MAX_DEFAULT_WORKERS)
 
     def timeout_s(self, frame_samples: int) -> float:
         """How long a step may take before its worker counts as hung."""
@@ -63,6 +64,8 @@ class Config(msgspec.Struct, frozen=True, kw_only=True):
         """This replica's share. Adding a source at the list's end moves no other."""
         for endpoint in self.source:
             require_protected(endpoint, self.keys, self.trusted_network)
+        if self.publish in self.source:
+            raise InputError(f"{self.publish} is a source; --publish needs an endpoint of its own")
         return list(dict.fromkeys(self.source))[self._ordinal() :: self.replicas]
 
     def _ordinal(self) -> int:
@@ -150,6 +153,8 @@ def _value(name: str, value: Any, where: str) -> Any:
         value = value.replace(",", " ").split()
     if name in ("model", "mixture", "trusted_network") and isinstance(value, str):
         value = {"yes": "true", "no": "false"}.get(value.lower(), value.lower())
+    if name in ("model", "mixture"):
+        Settings(**{name: value})  # Its refusal lists the choices.
     try:
         return msgspec.convert(value, str if name in _PATHS else _FIELDS[name].type, strict=False)
     except msgspec.ValidationError as error:

@@ -238,7 +238,11 @@ class Service:
         return {"v": VERSION, **stream.summary(monotonic()), **self._recordings.status(stream.name)}
 
     def _publish_status(self, stream: Stream) -> None:
-        self._send_status(self._status(stream))
+        status = self._status(stream)
+        if status["state"] != stream.published_state:
+            stream.published_state = status["state"]
+            log.info("Stream %s is %s", stream.name, status["state"])
+        self._send_status(status)
 
     def _send_status(self, status: dict[str, Any]) -> None:
         del status["recording_path"], status["refusal"]

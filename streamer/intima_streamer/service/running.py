@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import logging
+import os
 import sys
 from collections.abc import Awaitable, Callable
 
@@ -10,6 +11,7 @@ from aiohttp import web
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from intima_adapters.wire import Network
+from intima_engine import InputError
 from intima_streamer.display.live import mount_live
 from intima_streamer.numba_cache import ensure_numba_cache
 from intima_streamer.service.access import Access
@@ -28,6 +30,8 @@ Companion = Callable[[Service, str], Awaitable[None]]
 
 def run_service(config: Config, companion: Companion | None = None) -> None:
     """Serve until SIGINT or SIGTERM."""
+    if os.name != "posix":
+        raise InputError("the live service needs Linux or macOS; on Windows, use WSL")
     access = Access.checked(
         config.http,
         keys=config.keys,

@@ -100,6 +100,7 @@ class Stream:
         self.dropped_in_run = 0
         self.latency_ms: float | None = None
         self.rate_hz = 0.0
+        self.published_state: SourceState = "live"
         self.refusal: str | None = None
         """Why the operator's last action was not applied."""
         self._actions: list[tuple[float, Action]] = []

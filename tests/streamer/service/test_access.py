@@ -18,6 +18,7 @@ from intima_streamer.service.running import run_service
 from tests.streamer.harness import (
     INTIMA,
     PATIENCE_S,
+    UPGRADE,
     RunningService,
     Subscriber,
     fetch,
@@ -25,13 +26,6 @@ from tests.streamer.harness import (
     wait_for,
 )
 from tests.streamer.service.frames import blank
-
-UPGRADE = {
-    "Connection": "Upgrade",
-    "Upgrade": "websocket",
-    "Sec-WebSocket-Version": "13",
-    "Sec-WebSocket-Key": "dGhlIHNhbXBsZSBub25jZQ==",
-}
 
 
 @pytest.mark.parametrize(

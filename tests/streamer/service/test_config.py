@@ -78,6 +78,11 @@ def test_each_source_goes_to_exactly_one_replica(replicas):
     assert max(map(len, shares)) - min(map(len, shares)) <= 1
 
 
+def test_the_service_cannot_be_its_own_source():
+    with pytest.raises(InputError, match="of its own"):
+        Config(publish=SOURCES[0], source=SOURCES).own_sources()
+
+
 @pytest.mark.parametrize("replica", [None, "2", "intima-2", "intima", -1])
 def test_a_replica_must_know_its_place(replica):
     with pytest.raises(InputError, match="replica"):

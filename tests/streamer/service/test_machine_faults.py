@@ -20,6 +20,7 @@ pytestmark = pytest.mark.skipif(not psutil.LINUX, reason="changes another proces
 
 # Stands in for the engine's minute of compiling, with numba's real cache.
 QUICK_WARMING = """
+import sys
 from pathlib import Path
 
 import numba
@@ -35,7 +36,7 @@ def kernel():
 def warm_up(settings, on_compile):
     if not list(Path(kernel.stats.cache_path).glob("warming.kernel*.nbc")):
         on_compile()
-        print("really compiling", file=__import__("sys").stderr, flush=True)
+        print("really compiling", file=sys.stderr, flush=True)
     kernel()
 """
 FAULTY_STEP = """
@@ -90,7 +91,11 @@ def test_recording_replays_exactly_and_neither_disk_nor_shared_memory_stops_the_
         assert "MiB of shared memory" in service.log()
         assert service.process("b", wall(11))["imt_mm"]
 
+        limit(resource.RLIMIT_FSIZE, (2**19, resource.RLIM_INFINITY))
+        service.workers()[0].kill()
+        wait_for(lambda: "Cannot start a worker" in service.log())
         limit(resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+        service.wait_until_ready()
         assert post(service, "/api/streams/a/recording", {"on": True}) == 200
         live += [service.process("a", wall(seq)) for seq in range(7, 10)]
         assert_accounted_for(service)
@@ -146,7 +151,7 @@ def test_an_error_in_the_engine_costs_its_frame_and_a_refused_action_costs_none(
 
 
 def test_a_broken_install_ends_instead_of_waiting_for_ever(tmp_path):
-    service = RunningService(tmp_path, environment=engine_with(tmp_path, warming="import absent"))
+    service = RunningService(tmp_path, environment=engine_with(tmp_path, state="import absent"))
     assert service.run_to_end() == 1
     assert "No module named 'absent'" in service.log()
     assert service.log().endswith("intima: a worker could not start; see the errors above\n")

@@ -2,15 +2,17 @@
 
 import contextlib
 import itertools
+import socket
 import threading
 import time
 
-import aiohttp
 import psutil
 
 from intima_streamer.service.scheduler import MAX_WAITING_FRAMES
-from tests.streamer.harness import Subscriber, wait_for
+from tests.streamer.harness import UPGRADE, Subscriber, wait_for
 from tests.streamer.service.frames import renumbered, wall
+
+SMALLEST_WEBSOCKET_MESSAGE = b"\x81\x80\0\0\0\0"
 
 
 @contextlib.contextmanager
@@ -62,19 +64,30 @@ def test_under_tenfold_overload_the_backlog_is_bounded_and_shared_fairly(service
     assert last["dropped"] + done == seq + 2
 
 
-async def test_a_stalled_subscriber_and_browser_delay_nobody(service, stream):
+@contextlib.contextmanager
+def stalled_browser(service, stream):
+    """A page that asks for thousands of pictures and reads none."""
+    with socket.socket() as browser:
+        browser.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
+        browser.connect(("127.0.0.1", service.port))
+        headers = "".join(f"{name}: {value}\r\n" for name, value in UPGRADE.items())
+        request = f"GET /ws?stream={stream} HTTP/1.1\r\nHost: localhost\r\n{headers}\r\n"
+        browser.sendall(request.encode())
+        assert b" 101 " in browser.recv(1000)
+        browser.sendall(SMALLEST_WEBSOCKET_MESSAGE * 2000)
+        yield
+
+
+def test_a_stalled_subscriber_and_browser_delay_nobody(service, stream):
     service.process(stream, wall(0))
     memory = psutil.Process(service.popen.pid).memory_info
-    async with (
-        aiohttp.ClientSession() as session,
-        session.ws_connect(f"{service.url}/ws?stream={stream}") as browser,
+    with (
+        stalled_browser(service, stream),
+        Subscriber(service.endpoint, rcvhwm=1, rcvbuf=4096) as stalled,
     ):
-        for _ in range(2000):  # Asks for every picture, and from here on reads none.
-            await browser.send_str("next")
-        with Subscriber(service.endpoint, rcvhwm=1, rcvbuf=4096) as stalled:
-            stalled.status(stream)
-            before = memory().rss
-            for seq in range(1, 400):
-                result = service.process(stream, renumbered(wall(seq % 2), seq, seq / 19))
-    assert result["dropped"] == 0
-    assert memory().rss - before < 50e6
+        stalled.status(stream)
+        before = memory().rss
+        for seq in range(1, 400):
+            result = service.process(stream, renumbered(wall(seq % 2), seq, seq / 19))
+        assert result["dropped"] == 0
+        assert memory().rss - before < 50e6

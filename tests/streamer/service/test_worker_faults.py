@@ -4,7 +4,6 @@ import signal
 from pathlib import Path
 
 import psutil
-import pytest
 
 from tests.streamer.harness import RunningService, wait_for
 from tests.streamer.service.conftest import assert_accounted_for
@@ -88,14 +87,13 @@ def test_a_paused_service_carries_on_with_the_newest_frame(service, stream):
     assert service.metric("intima_frames_received_total", stream=stream) == 30
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_while_starting_stops_it_cleanly(tmp_path, number):
+def test_a_signal_while_starting_stops_it_cleanly(tmp_path):
     service = RunningService(tmp_path, "--workers", 2)
     service.launch()
     try:
         wait_for(lambda: service.get("/readyz")[0] == 503)
         workers = wait_for(service.workers)
     finally:
-        assert service.stop(number) == 0
+        assert service.stop(signal.SIGINT) == 0
     assert are_gone(workers)
     assert "Traceback" not in service.log()

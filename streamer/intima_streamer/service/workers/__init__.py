@@ -1,1 +1,1 @@
-"""The process pool: workers that each run one step at a time and keep nothing between steps."""
+"""The process pool: workers that each run one step at a time and keep nothing that matters."""

@@ -5,13 +5,14 @@ The memory has no name, so the system frees it when both processes have gone, ho
 
 import mmap
 import os
-import pickle
 import socket
 import struct
 import sys
 import tempfile
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
+
+import msgspec
 
 from intima_adapters.wire.messages import Part
 from intima_engine import Action, InputError
@@ -24,26 +25,30 @@ _SIZES = struct.Struct("3I")
 Notice = Literal["compiling", "go on", "ping", "idle"]
 
 
-class Job(NamedTuple):
+class Job(msgspec.Struct, tag=True, array_like=True):
     """Sent with the stream's state and the frame's samples."""
 
     topic: bytes
     header: bytes
     dropped: int
-    actions: Sequence[Action]
+    actions: tuple[Action, ...]
 
 
-class Done(NamedTuple):
+class Done(msgspec.Struct, tag=True, array_like=True):
     """Sent with the new state and the encoded result."""
 
     status: Status
     stage_s: dict[str, float]
 
 
-class Failed(NamedTuple):
+class Failed(msgspec.Struct, tag=True, array_like=True):
     """The step raised an error."""
 
     cause: str
+
+
+Note = Job | Done | Failed | Notice
+_encode, _decode = msgspec.msgpack.Encoder().encode, msgspec.msgpack.Decoder(Note).decode
 
 
 class Letter(NamedTuple):
@@ -79,8 +84,8 @@ class Channel:
     def size_bytes(self) -> int:
         return len(self._view)
 
-    def send(self, note: Job | Done | Failed | Notice, state: Part = b"", body: Part = b"") -> None:
-        parts = (pickle.dumps(note), state, body)
+    def send(self, note: Note, state: Part = b"", body: Part = b"") -> None:
+        parts = (_encode(note), state, body)
         sizes = [len(part) for part in parts]
         for view, part in zip(self._places(sizes), parts, strict=True):
             view[:] = part
@@ -92,7 +97,7 @@ class Channel:
         if not sizes:
             raise ConnectionResetError
         note, state, body = self._places(_SIZES.unpack(sizes))
-        return Letter(pickle.loads(note), state, body)
+        return Letter(_decode(note), state, body)
 
     def close(self) -> None:
         self.pipe.close()

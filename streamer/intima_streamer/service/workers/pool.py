@@ -17,7 +17,7 @@ from collections.abc import Callable
 from typing import Literal
 
 from intima_adapters.wire.messages import Part
-from intima_engine import Settings
+from intima_engine import InputError, Settings
 from intima_streamer.service.workers.channel import Channel, Job, Letter, Notice
 
 log = logging.getLogger(__name__)
@@ -69,7 +69,7 @@ class Worker:
         self._deadline.cancel()
         try:
             letter = self.channel.receive()
-        except ConnectionError:
+        except (ConnectionError, InputError):
             self.end("died")
         else:
             self._on_letter(self, letter)
@@ -123,19 +123,29 @@ class Pool:
         self.idle.pop().on_answer = on_answer
 
     async def _keep_a_worker(self) -> None:
+        """Before the service is ready, failing to start ends it. Afterwards nothing does."""
         failed_starts = 0
         while True:
-            worker, exit_code = await self._run_a_worker()
-            ending = worker.ended.result()
-            if ending == "made way":
-                await self._compiled.wait()
-                continue
-            failed_starts = 0 if worker.warm else failed_starts + 1
+            try:
+                failed_starts = 0 if await self._outlive_a_worker() else failed_starts + 1
+            except (OSError, InputError) as error:
+                if not self.started.is_set():
+                    raise
+                log.error("Cannot start a worker: %s", error)
+                failed_starts += 1
             if failed_starts >= MAX_FAILED_STARTS and not self.started.is_set():
                 raise ChildProcessError("a worker could not start; see the errors above")
-            self.restarts[ending] += 1
-            log.warning("A worker %s (exit code %d); starting another", ending, exit_code)
             await asyncio.sleep(min(RETRY_S * failed_starts**2, MAX_RETRY_S))
+
+    async def _outlive_a_worker(self) -> bool:
+        """False if it failed before it was warm."""
+        worker, exit_code = await self._run_a_worker()
+        if (ending := worker.ended.result()) == "made way":
+            await self._compiled.wait()
+            return True
+        self.restarts[ending] += 1
+        log.warning("A worker %s (exit code %d); starting another", ending, exit_code)
+        return worker.warm
 
     async def _run_a_worker(self) -> tuple[Worker, int]:
         channel, pipe = Channel.create()

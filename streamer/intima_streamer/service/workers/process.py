@@ -12,21 +12,46 @@ import traceback
 
 from intima_adapters.wire import decode_frame
 from intima_adapters.wire.results import encode_untimed
-from intima_engine import InputError, Settings
+from intima_engine import InputError, Settings, State, step, warm_up
+from intima_engine.state import dump_state, load_state
 from intima_streamer.service.workers.channel import Channel, Done, Failed, Letter
 
 PR_SET_PDEATHSIG = 1
+MAX_REMEMBERED_STATES = 64
+
+
+class Analyst:
+    """Runs jobs. It remembers the states that it last dumped, only to save loading them again."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._remembered: dict[str, tuple[bytes, State]] = {}
+
+    def answer(self, letter: Letter) -> tuple[Done, bytes, bytes]:
+        job, clock = letter.note, time.perf_counter
+        message = decode_frame((job.topic, job.header, letter.body))
+        dumped, state = self._remembered.pop(message.stream, (None, None))
+        if state is None or dumped != bytes(letter.state):
+            state = load_state(letter.state)
+        began_s = clock()
+        state, result = step(self._settings, state, message.frame, job.actions, clock)
+        done = Done(result.status, {**result.stage_s, "engine": clock() - began_s})
+        dumped = dump_state(state)
+        self._remembered[message.stream] = (dumped, state)
+        if len(self._remembered) > MAX_REMEMBERED_STATES:
+            del self._remembered[next(iter(self._remembered))]
+        return done, dumped, encode_untimed(result, message.stream, message.run, job.dropped)
 
 
 def work(channel: Channel, settings: Settings) -> None:
     """Answer jobs until the service goes."""
-    from intima_engine import warm_up
 
     def ask_to_compile() -> None:
         channel.send("compiling")
         channel.receive()
 
     warm_up(settings, ask_to_compile)
+    analyst = Analyst(settings)
     gc.freeze()  # Otherwise a full collection walks numba's objects in the middle of some step.
     channel.send("idle")
     while True:
@@ -35,24 +60,11 @@ def work(channel: Channel, settings: Settings) -> None:
             channel.send("idle")
             continue
         try:
-            answer = _analyse(settings, letter)
+            answer = analyst.answer(letter)
         except Exception as error:
             channel.send(Failed(_describe(error)))
         else:
             channel.send(*answer)
-
-
-def _analyse(settings: Settings, letter: Letter) -> tuple[Done, bytes, bytes]:
-    from intima_engine.state import dump_state, load_state
-    from intima_engine.stepping import step
-
-    job = letter.note
-    message = decode_frame((job.topic, job.header, letter.body))
-    state = load_state(letter.state)
-    began_s = time.perf_counter()
-    state, result = step(settings, state, message.frame, job.actions, time.perf_counter)
-    done = Done(result.status, {**result.stage_s, "engine": time.perf_counter() - began_s})
-    return done, dump_state(state), encode_untimed(result, message.stream, message.run, job.dropped)
 
 
 def _describe(error: Exception) -> str:
