@@ -18,6 +18,17 @@ from tests.benchmarks.table import Row, print_table, ratio_row
 from tests.streamer.harness import Subscriber, free_endpoint
 from tests.streamer.service.frames import expected_numbers, numbers
 
+OTHER_SIZES = {
+    "64 x 500": {
+        "lines": 64,
+        "samples": 500,
+        "lateral_step_mm": 0.3,
+        "depth_mm": 12,
+        "sampling_mhz": 22,
+    },
+    "512 x 8000": {"lines": 512, "samples": 8000, "lateral_step_mm": 0.075, "sampling_mhz": 80},
+}
+OTHER_SIZE_FRAMES = 60
 ECHO = """
 import sys, zmq
 frames, echoes = zmq.Context.instance().socket(zmq.SUB), zmq.Context.instance().socket(zmq.XPUB)
@@ -79,6 +90,13 @@ def save_plot(path, service_s, echo_s, engine_s):
     figure.savefig(path)
 
 
+def size_row(size, scene):
+    frames = itertools.islice(Loop(frames=5, **scene), OTHER_SIZE_FRAMES)
+    service_s, echo_s, results = measure(frames)
+    what = f"Frame sent to result received, {size}, {results[-1]['status']}, median"
+    return ratio_row(what, np.median(service_s), "echo's median", np.median(echo_s))
+
+
 def run(seconds=60, plot=None):
     frames = list(itertools.islice(Loop(), seconds * SCANNER_HZ))
     service_s, echo_s, results = measure(frames)
@@ -97,6 +115,7 @@ def run(seconds=60, plot=None):
             target="equal",
             met=list(map(numbers, results)) == expected_numbers(frames),
         ),
+        *itertools.starmap(size_row, OTHER_SIZES.items()),
     ]
 
 

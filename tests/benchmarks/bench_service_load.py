@@ -98,6 +98,15 @@ def share_row(what, outcome, at_least, names=None):
     return Row(what, outcome.describe(names), target=f"{at_least:.0%}", met=share >= at_least)
 
 
+def overload_row(seconds):
+    """Smaller frames, so that it is the workers that are overloaded and not the generator."""
+    loop = Loop(rate_hz=400, frames=50, samples=400, sampling_mhz=22, depth_mm=11, lines=128)
+    outcome = offer(named("bed", 16, loop), seconds)
+    counts = [len(results) for results in outcome.results.values()]
+    fairness = f"the least served stream got {min(counts) / max(counts):.0%} of the most served"
+    return Row("Overload: 16 streams at 400 Hz", f"{outcome.describe()}; {fairness}")
+
+
 def named(prefix, count, loop):
     return {f"{prefix}{number}": loop for number in range(count)}
 
@@ -115,6 +124,7 @@ def run(seconds=20):
         share_row("32 scanners at 19 Hz", many, 0.99),
         share_row("8 scanning while 16 probes lie idle: the 8", mixed, 0.99, scanning),
         share_row("One stream at 400 Hz", fast, 0.99),
+        overload_row(seconds / 4),
         Row(
             "Memory, service with two workers",
             f"{minute.loaded_mb:.0f} MB, and {stream_mb:.1f} MB a stream",

@@ -5,6 +5,7 @@ nothing; once it is too long or too old, only the newest frame stays. Streams ta
 that track a wall first.
 """
 
+import math
 from collections import deque
 from collections.abc import Callable
 
@@ -15,7 +16,9 @@ MAX_WAITING_S = 0.12
 MAX_STREAM_BYTES = 8 * 2**20
 MAX_TOTAL_BYTES = 512 * 2**20
 TRACKING_HEAD_START_S = 0.1
-"""Bounded, so that a probe put back on the skin gets its turn under any load."""
+OVERTAKING_SHARE = 0.25
+"""Of one worker's time. So a probe put back on the skin gets its turn under any load, and no
+number of searching streams can crowd out those that track."""
 
 
 class Scheduler:
@@ -24,6 +27,8 @@ class Scheduler:
         self._tracking: deque[tuple[float, Stream]] = deque()
         self._others: deque[tuple[float, Stream]] = deque()
         self._waiting_bytes = 0
+        self._overtaker: tuple[Stream | None, float] = (None, 0.0)
+        self._may_overtake_s = -math.inf
 
     def add(self, arrival: Arrival) -> None:
         stream, size = arrival.stream, arrival.message.frame.data.nbytes
@@ -42,10 +47,7 @@ class Scheduler:
 
     def take(self, now_s: float) -> Arrival | None:
         """The next frame to process. Its stream is in flight until `release`."""
-        queue = self._tracking
-        if self._others and (not queue or self._others[0][0] < queue[0][0]):
-            queue = self._others
-        if not queue:
+        if not (queue := self._next_queue(now_s)):
             return None
         _, stream = queue.popleft()
         if now_s - stream.waiting[0].received_s > MAX_WAITING_S:
@@ -55,6 +57,10 @@ class Scheduler:
 
     def release(self, stream: Stream, now_s: float) -> None:
         stream.in_flight = False
+        overtaker, began_s = self._overtaker
+        if stream is overtaker:
+            self._overtaker = (None, 0.0)
+            self._may_overtake_s = began_s + (now_s - began_s) / OVERTAKING_SHARE
         if stream.waiting:
             self._join_queue(stream, now_s)
 
@@ -65,11 +71,17 @@ class Scheduler:
                 while stream.waiting:
                     self._on_drop(self._pop(stream))
 
+    def _next_queue(self, now_s: float) -> deque[tuple[float, Stream]]:
+        if not (self._tracking and self._others):
+            return self._tracking or self._others
+        since_s, stream = self._others[0]
+        if since_s + TRACKING_HEAD_START_S > self._tracking[0][0] or now_s < self._may_overtake_s:
+            return self._tracking
+        self._overtaker, self._may_overtake_s = (stream, now_s), math.inf
+        return self._others
+
     def _join_queue(self, stream: Stream, now_s: float) -> None:
-        if stream.status == "tracking":
-            self._tracking.append((now_s - TRACKING_HEAD_START_S, stream))
-        else:
-            self._others.append((now_s, stream))
+        (self._tracking if stream.status == "tracking" else self._others).append((now_s, stream))
 
     def _keep_newest(self, stream: Stream) -> None:
         while len(stream.waiting) > 1:

@@ -40,13 +40,14 @@ def warm_up(settings, on_compile):
     kernel()
 """
 FAULTY_STEP = """
-from intima_engine import InputError, Result
+from intima_engine import InputError, Result, State
 
 
 def step(settings, state, frame, actions, clock):
     if actions:
         raise InputError("no such wall")
-    return state, Result(frame.seq, 1 / frame.seq, "searching", "")
+    1 / (frame.seq not in (0, 2, 4, 5, 6))
+    return State(time_s=1.0), Result(frame.seq, 0, "searching", "old" if state.time_s else "new")
 
 
 def warm_up(settings, on_compile):
@@ -62,6 +63,11 @@ def engine_with(folder, **modules):
     for name, text in modules.items():
         (copy / f"{name}.py").write_text(text)
     return {"PYTHONPATH": str(copy.parent), "NUMBA_CACHE_DIR": ""}
+
+
+def assert_settled_after(service, frames):
+    wait_for(lambda: service.metric("intima_frames_received_total") == frames)
+    assert_accounted_for(service)
 
 
 def post(service, path, body):
@@ -145,6 +151,11 @@ def test_an_error_in_the_engine_costs_its_frame_and_a_refused_action_costs_none(
         wait_for(lambda: service.metric("intima_frames_rejected_total", reason="engine"))
         assert post(service, "/api/streams/a/action", {"kind": "automatic"}) == 200
         assert service.process("a", blank(1))["dropped"] == 1
+        for failing, good, track in (([2], 3, "old"), ([4, 5, 6], 7, "new")):
+            for seq in failing:
+                service.source.send_frame("a", blank(seq))
+                assert_settled_after(service, seq + 1)
+            assert service.process("a", blank(good))["reason"] == track
         assert service.metric("intima_worker_restarts_total") == 0
         assert_accounted_for(service)
     assert "ZeroDivisionError" in service.log()

@@ -88,6 +88,15 @@ def test_a_flood_of_faults_is_a_few_log_lines(roster, caplog):
     assert "999 more" in caplog.text
 
 
+def test_after_a_lost_worker_the_next_frame_gets_the_actions_and_more_time(send):
+    arrival = send(0)
+    arrival.actions = (Action("automatic"),)
+    arrival.stream.note_lost_worker(arrival)
+    assert (arrival.stream.take_actions(1), arrival.run.patience) == (arrival.actions, 2)
+    arrival.stream.note_result(send(1), "tracking", b"", 1)
+    assert arrival.run.patience == 1
+
+
 def test_old_points_are_not_applied_and_waiting_actions_are_bounded(send):
     stream = send(0).stream
     stream.add_action(Action("points", ((1, 2),)), 0)

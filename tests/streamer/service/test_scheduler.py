@@ -67,6 +67,25 @@ def test_tracking_streams_go_first_but_starve_nobody(bench):
     assert [name for name, _ in bench.drain(0.2)] == ["idle for long", "tracking", "idle"]
 
 
+@pytest.mark.parametrize("workers", [1, 2])
+def test_costly_searches_neither_crowd_out_tracking_nor_starve(bench, workers):
+    """Ten seconds, in which 16 streams ask for nine times what one worker can do."""
+    cost_ms = {f"bed{n}": 2 for n in range(8)} | {f"idle{n}": 30 for n in range(16)}
+    busy, served = [], Counter()
+    for now_ms in range(10_000):
+        for place, name in enumerate(cost_ms):
+            if now_ms % 53 == 2 * place:
+                bench.add(name, now_ms / 1e3, "tracking" if "bed" in name else "searching")
+        for job in [job for job in busy if job[0] <= now_ms]:
+            busy.remove(job)
+            bench.scheduler.release(job[1], now_ms / 1e3)
+        while len(busy) < workers and (arrival := bench.scheduler.take(now_ms / 1e3)):
+            busy.append((now_ms + cost_ms[arrival.stream.name], arrival.stream))
+            served[arrival.stream.name] += 1
+    assert not [each for each in bench.dropped if "bed" in each.stream.name]
+    assert min(served[name] for name in cost_ms) >= 10
+
+
 def test_all_waiting_frames_together_are_bounded(bench, monkeypatch):
     monkeypatch.setattr(limits, "MAX_TOTAL_BYTES", 3 * blank(0).data.nbytes)
     for name in "abcde":

@@ -67,6 +67,12 @@ def test_samples_that_are_not_numbers_give_a_reason_and_no_imt(service, stream, 
     assert [service.process(stream, wall(seq)) for seq in range(2, 7)][-1]["imt_mm"]
 
 
+def test_a_source_that_restarts_without_a_new_run_is_taken_up_again(service, stream):
+    service.process(stream, blank(10**9))
+    result = keep_sending(service, lambda frame: service.source.send_frame(stream, frame), stream)
+    assert 5 <= result["seq"] < 10**9
+
+
 def test_a_sources_status_is_passed_on_and_repeated(service, stream):
     service.source.send_status(stream, "frozen", "Unfreeze the scanner.")
     for _ in range(2):
