@@ -50,7 +50,9 @@ export function connect(path, onMessage, onSilence) {
       const message = await unpack(data);
       if (!over) onMessage(message, askedAt);
     } finally {
-      requestAnimationFrame(ask);
+      // An animation frame comes only when the tab is in view again.
+      if (document.hidden) requestAnimationFrame(ask);
+      else ask();
     }
   };
   expectAnswer();
