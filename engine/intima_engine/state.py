@@ -5,7 +5,8 @@ import struct
 import zlib
 from dataclasses import dataclass, field, fields
 from operator import attrgetter
-from typing import Any
+from types import UnionType
+from typing import Any, Literal, get_args, get_origin
 
 import numpy as np
 
@@ -24,6 +25,7 @@ from intima_engine.wall.track import Track
 from intima_engine.wall.watch import Watch
 
 MAX_STATE_BYTES = 2**19
+FARTHEST_MM = 1e5
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,12 +40,23 @@ class State:
     history: History = field(default_factory=History)
 
 
+def _json_type(annotation: Any) -> Any:
+    """What a member must be an instance of, when it has just been read."""
+    if isinstance(annotation, UnionType):
+        return tuple(map(_json_type, get_args(annotation)))
+    origin = get_origin(annotation) or annotation
+    return {float: (float, int), tuple: list, Literal: str}.get(origin, origin)
+
+
 _PARTS: dict[str, type[Any]] = {
     part.__name__: part
     for part in (State, Geometry, Watch, Track, Receiver, Lookout, Action, PaperTrack, History)
 }
 _NAMES = {part: [member.name for member in fields(part)] for part in _PARTS.values()}
 _MEMBERS = {part: attrgetter(*names) for part, names in _NAMES.items()}
+_TYPES = {
+    name: [_json_type(member.type) for member in fields(part)] for name, part in _PARTS.items()
+}
 _DTYPES = {np.dtype(name).char: np.dtype(name) for name in ("<f8", "<f4", "<i8", "?")}
 
 # An engine whose state has other members refuses this one's, with no number to keep up to date.
@@ -92,6 +105,8 @@ def _rebuild(description: bytes, buffers: bytes | memoryview) -> State:
             array = np.ndarray(members, _DTYPES[name], buffers, offset).copy()
             offset += array.nbytes
             return array
+        if not all(map(isinstance, members, _TYPES[name])):
+            raise TypeError(name)
         return _PARTS[name](*members)
 
     state: State = json.loads(description, object_hook=build)
@@ -108,11 +123,14 @@ def _is_consistent(state: State) -> bool:
         inside = len(lines) > 1 and lines[0] >= 0 and lines[-1] < geometry.lines
         if not (inside and (np.diff(lines) > 0).all() and paper.curves_mm.shape == (2, len(lines))):
             return False
+        if not np.abs(paper.curves_mm).max() < FARTHEST_MM:
+            return False
     if track is None:
         return True
     columns = column_count(geometry)
     return (
         track.curves_mm.shape == (2, columns)
+        and np.abs(track.curves_mm).max() < FARTHEST_MM
         and track.seen.shape == track.near_gap_mm.shape == (columns,)
         and track.pattern.shape == (columns, PATTERN_ROWS)
         and track.mixtures.shape == (strip_count(columns), 3, 3)

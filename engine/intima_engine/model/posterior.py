@@ -120,7 +120,8 @@ def _stretch_energy(posterior: Posterior, curves: Floats, first: int, last: int)
             for along in range(0 if first <= node <= last else 1, span):
                 column = nodes[node] + along
                 depth_mm = curves[curve, node] + (step_mm * along / span if along else 0.0)
-                row = min(max((depth_mm - top_mm[curve, column]) * rows_per_mm, 0.0), last_row)
+                row = (depth_mm - top_mm[curve, column]) * rows_per_mm
+                row = min(row, last_row) if row > 0 else 0.0  # NaN too stays in the table
                 whole = int(row)
                 total += _between(
                     costs[curve, column, max(whole - 1, 0)],

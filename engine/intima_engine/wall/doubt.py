@@ -91,7 +91,7 @@ def wall_cues(outline: Outline) -> dict[str, float]:
         "intima": INTIMA_DB.doubt(intima_db),
         "rough": ROUGHNESS_MM.doubt(uneven_mm),
         "wiggle": WIGGLE_MM.doubt(ma_wiggle_mm - 1.3 * li_wiggle_mm),
-        "lobe": min(FAINT_DB.doubt(intima_db), copied),
+        "lobe": min(FAINT_DB.doubt(intima_db), max(copied, 0.0 if outline.compressed else 0.35)),
     }
 
 
@@ -100,15 +100,14 @@ def wall_doubt(outline: Outline) -> float:
 
 
 def vessel_doubt(vessel: Vessel, outline: Outline) -> float:
-    shallow = 0.0 if outline.compressed else min(ROOF_DEPTH_MM.doubt(vessel.roof_depth_mm), 0.5)
-    # With plaque allowed, far more pictures fit the model, so the vessel must be plainer.
-    return (2.0 if outline.plaques else 1.0) * (
-        shallow
-        + ROOF_DB.doubt(vessel.roof_db)
+    doubt = (
+        ROOF_DB.doubt(vessel.roof_db)
+        + (0.0 if outline.compressed else min(ROOF_DEPTH_MM.doubt(vessel.roof_depth_mm), 0.5))
         + DIAMETER_MM.doubt(vessel.diameter_mm)
         + WIDE_MM.doubt(vessel.diameter_mm)
         + CURVATURE_PER_MM.doubt(vessel.curvature_per_mm)
         + DARKNESS_DB.doubt(vessel.darkness_db)
         + STREAKS_DB.doubt(vessel.streaks_db)
-        + BENEATH_DB.doubt(vessel.beneath_db)
     )
+    # With plaque allowed, far more pictures fit the model, so the vessel must be plainer.
+    return doubt * (2 if outline.plaques else 1) + BENEATH_DB.doubt(vessel.beneath_db)

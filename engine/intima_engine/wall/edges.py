@@ -15,11 +15,12 @@ CENTRE = 28
 """A profile has this many rows on either side of its curve."""
 
 REACH_ROWS = 6
-"""The farthest that a curve is moved."""
+LI_REACH_ROWS = 11
+"""How far a curve may move. LI may have stopped on a side lobe, so it looks farther down."""
 
 WIDEST_ECHO_ROWS = 10
 
-GREY_POWER = 0.5
+GREY_POWER = 0.4
 """B-mode's steepest rise is taken in this power of amplitude. People trace the rise of the grey
 levels (a power near 0), which moves with contrast; the true amplitude (1) does not, but it needs
 the scanner's own compression curve."""
@@ -55,7 +56,12 @@ def leading_edges(bands: Bands, curves_mm: Floats) -> tuple[Floats, Layers]:
     rows = bands.rows_of(curves_mm)
     upper, lower = profiles(amplitude[LI], rows[LI]), profiles(amplitude[MA], rows[MA])
     moved, layers = _read_layers(
-        upper, lower, (curves_mm[MA] - curves_mm[LI]) / ROW_MM, amplitude[MA], rows[MA]
+        upper,
+        lower,
+        (curves_mm[MA] - curves_mm[LI]) / ROW_MM,
+        amplitude[MA],
+        rows[MA],
+        REACH_ROWS if bands.compressed else LI_REACH_ROWS,
     )
     layers[:-1] = np.log(layers[:-1]) / per_db
     return curves_mm + moved * ROW_MM, Layers(*layers)
@@ -92,7 +98,7 @@ def _steepest(profile: Singles, first: int, last: int) -> float:
         before = profile[row] - profile[row - 2]
         here = profile[row + 1] - profile[row - 1]
         after = profile[row + 2] - profile[row]
-        nearness = 1 / (1 + ((row - CENTRE) / 5) ** 2)
+        nearness = 1 / (1 + ((row - CENTRE) / 6.5) ** 2)
         if here > before and here >= after and here * nearness > best:
             best = here * nearness
             found = row + (after - before) / (2 * (2 * here - before - after))
@@ -112,13 +118,14 @@ def _least_mean_most(profile: Singles, first: int, last: int) -> tuple[float, fl
 
 @kernel
 def _read_layers(
-    uppers: Singles, lowers: Singles, gaps: Floats, ma_band: Singles, ma_rows: Floats
+    uppers: Singles, lowers: Singles, gaps: Floats, ma_band: Singles, ma_rows: Floats, li_reach: int
 ) -> tuple[Floats, Floats]:
     moved, layers = np.empty((2, gaps.size)), np.empty((9, gaps.size))
     for column in range(gaps.size):
         upper, lower, gap = uppers[column], lowers[column], gaps[column]
         room = int(min(max(gap / 2 - 0.5, 1.0), REACH_ROWS))
-        li_exact = _steepest(upper, CENTRE - REACH_ROWS, CENTRE + room)
+        li_room = int(min(max(gap - 8, room), li_reach))
+        li_exact = _steepest(upper, CENTRE - REACH_ROWS, CENTRE + li_room)
         ma_exact = _steepest(lower, CENTRE - room, CENTRE + REACH_ROWS)
         moved[0, column], moved[1, column] = li_exact - CENTRE, ma_exact - CENTRE
         li, ma = int(li_exact + 0.5), int(ma_exact + 0.5)
@@ -156,7 +163,7 @@ def read_last_echo(near: Singles) -> tuple[Floats, Floats]:
         edge = int(exact + 0.5)
         shown[0, column] = _least_mean_most(profile, edge - 6, edge)[0]
         shown[1, column] = _least_mean_most(profile, edge, edge + 5)[2]
-        shown[2, column] = _least_mean_most(profile, edge + 12, edge + 20)[2]
+        shown[2, column] = _least_mean_most(profile, edge + 10, edge + 20)[1]
         # In a thick band the lumen's echo has merged with others, and only its end shows.
         half = (shown[1, column] + _least_mean_most(profile, edge + 12, edge + 22)[0]) / 2
         for row in range(edge + 2, edge + 22):

@@ -20,10 +20,11 @@ LINES_PER_COLUMN = 3
 
 ECHO_MM = 0.25
 """From an echo's leading edge to its end, roughly."""
+PARALLEL_MM = 0.45
 FAINTEST_INTIMA_DB = 20.0
 """Under the adventitia. A fainter echo is its side lobe or its reverberation."""
 
-LEAST_RISE_DB = 2.5
+LEAST_RISE_DB = 0.5
 LEAST_FALL_DB = 5.0
 DIMMEST_DB = -38.0
 STRAYING_MM = 0.15
@@ -42,9 +43,15 @@ def find_near_wall(echoes: Echoes, roof_mm: Floats, imt_mm: float, zero_db: floa
     """A guide for the near wall, given the roof: the end of either its intima or its adventitia."""
     roof_mm = smooth(roof_mm, 4.0, 2) - ECHO_MM
     upper = near_wall(echoes, roof_mm, zero_db)
-    lower = near_wall(echoes, roof_mm + max(imt_mm, 0.6) + ECHO_MM, zero_db)
+    lower = near_wall(echoes, roof_mm + max(imt_mm, 0.6) + ECHO_MM / 2, zero_db)
     fainter_db = quantile(upper.echo_db - lower.echo_db, lower.seen, 0.5)
-    is_intima = lower.seen.sum() > 0.5 * upper.seen.sum() and fainter_db < FAINTEST_INTIMA_DB
+    apart_mm = lower.depth_mm - upper.depth_mm
+    uneven_mm = quantile(apart_mm, lower.seen, 0.85) - quantile(apart_mm, lower.seen, 0.15)
+    is_intima = (
+        lower.seen.sum() > 0.4 * upper.seen.sum()
+        and fainter_db < FAINTEST_INTIMA_DB
+        and uneven_mm < PARALLEL_MM
+    )
     found = lower if is_intima else upper
     return roof_mm + bridge(found.depth_mm - roof_mm, found.seen, 0)
 
@@ -75,7 +82,10 @@ def near_wall(echoes: Echoes, guide_mm: Floats, zero_db: float) -> NearWall:
 
 @kernel
 def _last_echo_gains(levels_db: Singles, first: int, rows: int) -> Singles:
-    """For each row, whether an echo starts there with nothing but lumen under it."""
+    """For each row, whether an echo starts there with nothing but lumen under it.
+
+    The window's middle is favoured, or the bright adventitia would draw the curve off the intima.
+    """
     columns = levels_db.shape[0]
     gains = np.empty((columns, rows), np.float32)
     calm = np.empty(levels_db.shape[1], np.float32)
@@ -91,5 +101,8 @@ def _last_echo_gains(levels_db: Singles, first: int, rows: int) -> Singles:
                 later = max(later, below[row + 11 + 2 * n])
             rise = max(echo - (above[row] + above[row + 1]) * np.float32(0.5), np.float32(0))
             fall = max(echo - later, np.float32(0))
-            gains[column, row] = rise / (rise + np.float32(6)) + 2 * fall / (fall + np.float32(8))
+            moved = np.float32(2 * row / rows - 1)
+            gains[column, row] = (
+                rise / (rise + np.float32(6)) + 2 * fall / (fall + np.float32(8)) - moved * moved
+            )
     return gains

@@ -6,7 +6,7 @@ from intima_engine.arrays import Flags, Floats
 from intima_engine.echo.grid import COLUMN_MM, columns_in
 from intima_engine.model.posterior import LI, MA
 from intima_engine.result import Plaque
-from intima_engine.wall.curves import bridge, quantile, runs
+from intima_engine.wall.curves import bridge, quantile, runs, smooth
 from intima_engine.wall.edges import Layers
 from intima_engine.wall.visibility import BURIED_DB, DIMMEST_CAP_DB
 
@@ -87,10 +87,12 @@ def _shows(layers: Layers, ma_seen: Flags, double: Flags, body: slice, bulge_mm:
     rises = (surface_db - lumen_db >= SURFACE_RISE_DB) & (
         ma_seen[body] | (surface_db >= DIMMEST_CAP_DB)
     )
+    # Clutter is fainter than the intima under it. A dark cap on a bright core is not.
+    intima_db = quantile(layers.intima_db, double, 0.5)
     sharp = (
         rises
         & (lumen_db < quantile(layers.lumen_db, double, 0.5) + HAZE_DB)
-        & (layers.core_db[body] < surface_db + BURIED_DB)
+        & (np.minimum(layers.core_db[body], intima_db) < surface_db + BURIED_DB)
     )
     top = bulge_mm[body] >= bulge_mm[body].mean()
     return bool(rises.mean() >= LEAST_SEEN and sharp[top].mean() >= LEAST_SHARP)
@@ -110,7 +112,10 @@ def _protrudes(curves_mm: Floats, body: slice, feet: slice, bulge_mm: Floats) ->
     around = np.ones(len(bulge_mm), np.bool_)
     around[feet] = False
     rise_mm = bridge(curves_mm[LI], around, 12) - curves_mm[LI]
-    return bool(rise_mm[body].sum() > 0.5 * bulge_mm[body].sum())
+    li_bend_mm, ma_bend_mm = (
+        np.abs(curve - smooth(curve, 8.0, 2))[feet].sum() for curve in curves_mm
+    )
+    return bool(rise_mm[body].sum() > 0.5 * bulge_mm[body].sum() and li_bend_mm > ma_bend_mm)
 
 
 def _overhang_mm(excess_mm: Floats, inside: int, outside: int) -> float:

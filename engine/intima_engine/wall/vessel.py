@@ -15,6 +15,7 @@ from intima_engine.wall.survey import ROW_MM, Survey, window_means
 DIAMETER_RANGE_MM = (2.8, 12.0)
 NEAR_WALL_ROWS = 10
 LUMEN_ROWS = 15
+BLACK_DB = 42.0
 GHOST_DB = 8.0
 _STEP_COSTS = (0.3 * np.arange(-4, 5) ** 2).astype(np.float32)
 
@@ -46,6 +47,8 @@ def vessel_around(survey: Survey, outline: Outline) -> Vessel:
     use = outline.usable if outline.usable.any() else use
     lumen = survey.along(outline.curves_mm[LI], -2.5, -0.5)[use]
     lumen_db = float(lumen.mean())
+    # Blood so dark that it is mostly rounded to zero would look streaked.
+    lumen = np.maximum(lumen, np.median(survey.along(ma_mm, 0.0, 0.6)[use].max(axis=1)) - BLACK_DB)
     around = survey.along(ma_mm, -diameter_mm - 4, 4.0)[use]
     beneath = survey.along(ma_mm, 0.3, 5.0)[use].mean(axis=0, keepdims=True)
     return Vessel(

@@ -1,0 +1,174 @@
+"""The accuracy targets, on a few scenes and on every test file. The benchmark runs many scenes."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from intima_adapters.simulator import Jump, Lesion, Lift, Shadow, Simulator, draw_scene
+from tests.benchmarks import accuracy_files as files
+from tests.benchmarks import accuracy_scoring as scoring
+from tests.engine.scenes import run, simulator
+from tests.needs import shared
+
+WIDE = {"lines": 200, "samples": 1400, "depth_mm": 19.0}
+
+
+def label(changes):
+    return ",".join(changes)
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"imt_mm": 0.35, "frequency_mhz": 10.0},
+        {"imt_mm": 1.5, "imt_variation": 0.0},
+        {"frequency_mhz": 4.0, "imt_mm": 0.8},
+        {"frequency_mhz": 12.0},
+        {"tilt_deg": 20.0, "imt_mm": 0.8},
+        {"tilt_deg": -20.0, "imt_mm": 0.8, "vein": "above"},
+        {"vein": "below"},
+        {"sampling_mhz": 20.0, "samples": 700},
+        {"sampling_mhz": 125.0, "samples": 4200},
+        {"lateral_step_mm": 0.5, "lines": 64},
+        {"dc_offset": 4000.0, "clip_db": 2.0},
+        {"gain_step_db": 15.0, "gain_step_s": 0.1},
+        {"gain_db": -35.0},
+        {"intima_db": 3.0},
+        {"intima_db": -18.0, "media_db": -22.0},
+        {"side_lobe_db": -22.0},
+        {"reverberation_db": -15.0},
+        {"shadows": (Shadow(12, 7),)},
+        {"span_mm": (10.0, 24.0)},
+        {"frame_rate_hz": 8.0, "distension_mm": 1.0, "drift_mm": 1.5, "timing_jitter": 0.4},
+        {"frame_rate_hz": 400.0, "dropped_fraction": 0.5},
+        {"kind": "iq"},
+        {"kind": "envelope"},
+        {"kind": "bmode"},
+    ],
+    ids=label,
+)
+def test_a_healthy_wall_is_measured_in_every_frame(changes):
+    score = scoring.score_wall(scoring.track_scene(simulator(**WIDE | changes), 6))
+    assert all(score["measured"])
+    assert max(score["imt_error_mm"]) < 0.03
+    assert max(score["diameter_error_mm"]) < 0.2
+    assert not any(score["false_plaque"] + score["valid_where_hidden"])
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        *({"subject": subject} for subject in ("air", "tissue", "vein")),
+        {"subject": "vein", "side_lobe_db": -24.0},
+        {"subject": "cross-section", "tilt_deg": 0.0, "diameter_mm": 8.5},
+        {"imt_mm": 0.2, "frequency_mhz": 4.0},
+    ],
+    ids=label,
+)
+def test_without_a_wall_to_resolve_there_is_a_reason_and_no_number(changes):
+    for result in run(simulator(**WIDE | changes).frames(4)):
+        assert (result.status, result.imt_mm, bool(result.reason)) == ("searching", None, True)
+
+
+def test_noise_and_zeros_give_no_number():
+    for frames in files.empty_sequences(3):
+        assert {result.status for result in run(frames)} == {"searching"}
+
+
+@pytest.mark.parametrize("rate_hz", [8.0, 400.0])
+@pytest.mark.parametrize("lifted", [0, 12])
+def test_the_wall_is_measured_again_after_a_jump_or_a_lift(rate_hz, lifted):
+    at_s = 3.5 / rate_hz
+    events = {"jumps": (Jump(at_s, 3, 2.5),), "lifts": (Lift(at_s, lifted / rate_hz),)}
+    exam = simulator(**WIDE, frame_rate_hz=rate_hz, **events)
+    score = scoring.score_recovery(scoring.track_scene(exam, lifted + 10), at_s + lifted / rate_hz)
+    assert score["frames_to_recover"][0] <= 5
+    assert not any(score["wrong"])
+
+
+def assert_plaque_targets(score):
+    assert all(score["found"])
+    assert np.mean(score["dice"]) >= 0.93
+    assert max(score["distance_mm"]) <= 0.12
+    assert max(score["hausdorff_mm"]) <= 0.6
+    assert max(score["thickness_error_mm"], default=0) <= 0.12
+    assert not any(score["wrong"] + score["sized_in_shadow"] + score["valid_where_hidden"])
+
+
+@pytest.mark.parametrize(
+    "plaques",
+    [
+        *((Lesion(kind, 15, 13, 3.0),) for kind in ("dark", "bright", "mixed", "calcified")),
+        (Lesion("bright", 1, 14, 2.5),),
+        (Lesion("mixed", 7, 9, 1.6), Lesion("dark", 22, 11, 4.0)),
+    ],
+    ids=lambda plaques: ",".join(plaque.kind for plaque in plaques),
+)
+def test_a_plaque_is_found_outlined_and_kept_out_of_the_imt(plaques):
+    exam = simulator(**WIDE, plaques=plaques, sweep_mm=2.0)
+    score = scoring.score_plaque(scoring.track_scene(exam, 8))
+    assert_plaque_targets(score)
+    assert max(score["imt_error_mm"]) < 0.03
+    assert all(score["sized"])
+
+
+def test_a_plaque_that_slides_into_view_is_noticed():
+    exam = simulator(lines=400, plaques=(Lesion("mixed", 42, 13, 3.0),), tilt_deg=0.0)
+    geometry = replace(exam.geometry, lines=200)
+    frames = (
+        replace(frame, data=frame.data[3 * n : 3 * n + 200], geometry=geometry)
+        for n, frame in enumerate(exam.frames(60))
+    )
+    results = run(frames)
+    assert not results[0].plaques
+    assert [plaque.max_thickness_mm for plaque in results[-1].plaques] == [
+        pytest.approx(3, abs=0.12)
+    ]
+    assert max(abs(result.imt_mm - 0.65) for result in results) < 0.06
+
+
+@pytest.mark.parametrize(
+    ("family", "seed"), [("healthy", 74), ("healthy", 185), ("no-artery", 315)]
+)
+def test_scenes_that_once_fooled_the_search(family, seed):
+    score = scoring.score_wall(scoring.track_scene(Simulator(draw_scene(family, seed)), 3))
+    assert score["has_imt"] == [family == "healthy"] * 3
+    assert not any(score["wrong"])
+
+
+@pytest.mark.parametrize("name", files.HEALTHY_FILES)
+def test_other_simulators_healthy_walls(name):
+    shared(f"simulated/{name}")
+    score = scoring.score_wall(files.run_file(f"simulated/{name}"))
+    assert all(score["measured"])
+    assert max(score["imt_error_mm"]) <= 0.03
+    assert not any(score["false_plaque"])
+
+
+def test_another_simulators_plaque():
+    shared("simulated/plaque.npz")
+    assert_plaque_targets(scoring.score_plaque(files.run_file("simulated/plaque.npz")))
+
+
+def test_real_pictures_agree_with_their_references():
+    shared("real")
+    scores = [*map(files.score_traced, files.TRACED), *map(files.score_screen, files.SCREENS)]
+    assert all(all(score["has_imt"] + score["on_wall"]) for score in scores)
+    assert not any(any(score["plaque"]) for score in scores)
+    assert np.mean([score["imt_error_mm"][0] for score in scores]) <= 0.09
+    assert np.std(scores[files.TRACED.index(files.CINE)]["imt_mm"]) <= 0.04
+
+
+@pytest.mark.parametrize("name", files.CHECK_POINTS)
+def test_real_frames_are_outlined_on_the_double_line(name):
+    shared(name)
+    score = files.score_check_points(name)
+    assert max(score["apart_mm"]) <= 0.2
+    assert score["coverage"][0] >= 0.8
+
+
+@pytest.mark.parametrize("name", files.NO_ARTERY)
+def test_real_files_without_an_artery_give_no_number(name):
+    shared(name)
+    assert {result.status for result in files.track_file(name)} == {"searching"}
