@@ -43,7 +43,7 @@ def _drawn_frames() -> Iterator[Frame]:
     """A cartoon of an artery, which needs every kernel, in each compiled sample type."""
     depth_mm = np.arange(_SAMPLES) * _AXIAL_STEP_MM
     layers_mm = (0, 1.9, 2.0, 2.3, 2.4, 2.5, 2.6, 7.9, 8.0, 8.1, 8.2, 8.6, 8.7, 12)
-    grey = (200, 200, 40, 40, 200, 200, 0, 0, 220, 220, 40, 40, 250, 150)
-    picture = np.tile(np.interp(depth_mm, layers_mm, grey), (_LINES, 1))
+    amplitude = (120, 120, 15, 15, 100, 100, 2, 2, 120, 120, 15, 15, 250, 100)
+    picture = np.tile(np.interp(depth_mm, layers_mm, amplitude), (_LINES, 1))
     for dtype in (np.uint8, np.int16, np.float32):
-        yield Frame.of(picture.astype(dtype), "bmode", _AXIAL_STEP_MM, _LATERAL_STEP_MM)
+        yield Frame.of(picture.astype(dtype), "envelope", _AXIAL_STEP_MM, _LATERAL_STEP_MM)

@@ -1,4 +1,4 @@
-"""The kernels that read evidence, edges and motion from bands, against slow twins and known walls."""
+"""The kernels that read evidence, edges and motion, against slow twins and known walls."""
 
 import numpy as np
 import pytest
