@@ -10,11 +10,13 @@ import numpy as np
 
 from intima_adapters.readers import open_sequence
 from intima_adapters.simulator import Scene, Simulator
+from tests.adapters.recording.exams import frame_at, record
 from tests.benchmarks.table import median_seconds, print_table, ratio_row
 from tests.streamer.harness import RunningService
 
-ROUNDS = 6
-FRAMES_PER_ROUND = 30
+ROUNDS = 20
+FRAMES_PER_ROUND = 12
+FRAMES_READ = 200
 INTERVAL_S = 1 / 19
 
 
@@ -45,20 +47,22 @@ def latency_row(folder):
     return ratio_row(what, with_s, "not recording", without_s, 1.1)
 
 
-def reading_row(path):
+def reading_row(folder):
+    (path,) = record(folder, [frame_at(seq, 256, 1560) for seq in range(FRAMES_READ)])
+
     def read_recording():
         with open_sequence(path) as sequence:
             for _ in sequence:
                 pass
 
     baseline_s = median_seconds(lambda: np.fromfile(path, np.uint8), 9)
-    what = f"Opening and reading a recording of {FRAMES_PER_ROUND} frames"
+    what = f"Opening and reading a recording of {FRAMES_READ} frames"
     return ratio_row(what, median_seconds(read_recording, 9), "numpy.fromfile", baseline_s)
 
 
 def run():
     with tempfile.TemporaryDirectory() as name:
-        return [latency_row(Path(name)), reading_row(min(Path(name).rglob("*.mcap")))]
+        return [latency_row(Path(name)), reading_row(Path(name) / "read")]
 
 
 if __name__ == "__main__":
