@@ -7,6 +7,7 @@ from pathlib import Path
 
 from intima_adapters.simulator import Scene, Simulator
 from intima_engine import Frame
+from intima_streamer.service.config import STEP_TIMEOUT_S
 from tests.streamer.harness import RunningService
 
 SCANNER_HZ = 19
@@ -32,7 +33,8 @@ class Loop:
 
 def default_service(folder, *options, **more):
     """Two workers and the product's own step timeout."""
-    return RunningService(Path(folder), "--workers", 2, "--step-timeout-s", 1, *options, **more)
+    defaults = ("--workers", 2, "--step-timeout-s", STEP_TIMEOUT_S["default"])
+    return RunningService(Path(folder), *defaults, *options, **more)
 
 
 @contextlib.contextmanager

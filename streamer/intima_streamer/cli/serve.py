@@ -28,7 +28,7 @@ Replica = Annotated[
 ]
 MaxStreams = Annotated[int | None, option("--max-streams", "N", "Streams from one source [256].")]
 StepTimeout = Annotated[
-    float | None, option("--step-timeout-s", "S", "A worker this slow counts as hung [1].")
+    float | None, option("--step-timeout-s", "S", "A worker this slow counts as hung [0.75].")
 ]
 ConfigFile = Annotated[
     Path | None,

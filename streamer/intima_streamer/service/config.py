@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 ENVIRONMENT_PREFIX = "INTIMA_"
 MAX_DEFAULT_WORKERS = 4
 ORDINARY_FRAME_SAMPLES = 2**20
-STEP_TIMEOUT_S = {"default": 1.0, "paper": 60.0}
+STEP_TIMEOUT_S = {"default": 0.75, "paper": 60.0}
 
 
 class Config(msgspec.Struct, frozen=True, kw_only=True):

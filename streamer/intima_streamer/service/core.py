@@ -212,6 +212,7 @@ class Service:
         state_before, run.state = run.state, bytes(letter.state)
         stream.note_result(arrival, letter.note.status, packed, now_s)
         self._scheduler.release(stream, now_s)
+        self._dispatch()  # The worker need not wait for the bookkeeping.
         self.metrics.observe(stream.name, stage_s)
         self._recordings.write(arrival, packed, state_before)
         for callback in self._watchers.get(stream.name, ()):
