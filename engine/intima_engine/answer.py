@@ -64,7 +64,7 @@ def default_answer(sighting: Sighting, geometry: Geometry) -> Answer:
 
 
 def paper_answer(track: PaperTrack, geometry: Geometry) -> Answer:
-    x_mm = track.node_lines * geometry.lateral_step_mm
+    x_mm = track.node_lines.astype(np.float64) * geometry.lateral_step_mm
     li_mm, ma_mm = curves_mm = track.curves_mm.copy()
     thickness_mm = (ma_mm - li_mm) / np.hypot(1, np.gradient(ma_mm, x_mm))
     long_enough = x_mm[-1] - x_mm[0] >= SHORTEST_MM

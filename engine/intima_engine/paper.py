@@ -113,7 +113,9 @@ def _likelihood_costs(
     likelihood.count_tissues(bins, borders, strip_of_line, counts)
     everything = counts.sum(axis=1)
     drawn = random.multinomial(POINTS_PER_STRIP, everything / everything.sum(axis=1, keepdims=True))
-    fitted = mixtures.fit_from_random_starts(BINNING.intensity, drawn * 1.0, fitting, random)
+    fitted = mixtures.fit_from_random_starts(
+        BINNING.intensity, drawn.astype(np.float64), fitting, random
+    )
     densities = mixtures.component_densities(BINNING.intensity, BINNING.log_intensity, fitted)
 
     weights = np.tile(np.eye(3), (len(counts), 1, 1))
@@ -148,7 +150,9 @@ def _optimise(
     posterior: Posterior, limits_mm: Floats, height_mm: float, random: np.random.Generator
 ) -> Floats:
     """ES from a random population, with both curves between the two in `limits_mm`."""
-    seeds = np.sort(random.uniform(*limits_mm, (PARTICLES, *limits_mm.shape)), axis=1)
+    seeds = np.sort(
+        random.uniform(limits_mm[0], limits_mm[1], (PARTICLES, *limits_mm.shape)), axis=1
+    )
     exploration = Exploration(PARTICLES, ITERATIONS, TAU, RADIUS * height_mm, round(1 / RADIUS / 2))
     generator = random.integers(2**63, size=1, dtype=np.uint64)
     bounds_mm = np.repeat(limits_mm[:, None], 2, axis=1)

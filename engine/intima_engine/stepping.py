@@ -23,6 +23,8 @@ from intima_engine.wall.watch import Watch, watch_frame
 COARSEST_STEP_MM = 0.16
 SMALLEST_MM = 8.0
 WIDEST_MM = 190.0
+UNTIMED_S = 0.04
+"""Between frames that bear the same time, so that searching goes on without a clock."""
 NEW_VIEW_S = 1.0
 """A pause after which measuring starts afresh, as it must when the probe has jumped."""
 
@@ -110,7 +112,7 @@ def _step_default(
     watch: Watch, frame: Frame, elapsed_us: int, settings: Settings, stopwatch: Stopwatch
 ) -> tuple[Watch, Answer]:
     # A Unix time is good only to about a microsecond, an error that must not reach the curves.
-    elapsed_s = round(elapsed_us / 100) / 1e4
+    elapsed_s = round(elapsed_us / 100) / 1e4 if elapsed_us else UNTIMED_S
     generator = np.array([(int(settings.seed) << 32) ^ int(frame.seq)], np.uint64)
     watch, found = watch_frame(
         watch, frame, elapsed_s, lambda echoes: Scan(echoes, settings, generator, stopwatch)

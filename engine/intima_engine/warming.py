@@ -29,7 +29,7 @@ class _FirstCompile(event.Listener):
 
 def warm_up(settings: Settings, on_compile: Callable[[], None] = lambda: None) -> None:
     """Make every kernel ready. Calls `on_compile` once, first, if they are not in the cache."""
-    with event.install_listener("numba:compile", _FirstCompile(on_compile)):  # type: ignore[no-untyped-call]
+    with event.install_listener("numba:compile", _FirstCompile(on_compile)):
         tracker = Tracker(settings)
         points = [Action("points", ((1.0, 8.3), (9.0, 8.3)))] if settings.model == "paper" else []
         frames = list(_drawn_frames())

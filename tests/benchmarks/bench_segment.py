@@ -8,7 +8,6 @@ import time
 from pathlib import Path
 
 import numpy as np
-from scipy.signal import hilbert
 
 from intima_adapters.analysis import Method
 from intima_adapters.readers import Calibration
@@ -16,7 +15,7 @@ from intima_adapters.simulator import Scene, Simulator
 from intima_streamer.batch.job import Job
 from intima_streamer.batch.runs import run_one
 from tests.adapters.readers.writers import write_ultrasonix
-from tests.benchmarks.table import Row, median_seconds, print_table, ratio_row
+from tests.benchmarks.table import Row, envelope_seconds, median_seconds, print_table, ratio_row
 
 FRAMES = 200
 BATCH_FILES = 100
@@ -31,12 +30,11 @@ def per_frame_row(path, frame, format_):
         assert summary.measured_frames > 0.95 * FRAMES, summary
 
     segment()
-    samples = frame.astype(np.float32)
     return ratio_row(
         f"`segment`, .rf to {format_}, per frame of {frame.shape[0]} x {frame.shape[1]}",
         median_seconds(segment, 3) / FRAMES,
         "SciPy envelope",
-        median_seconds(lambda: np.abs(hilbert(samples))),
+        envelope_seconds(frame),
         1 if format_ == "jsonl" else None,
     )
 

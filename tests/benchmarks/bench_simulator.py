@@ -4,12 +4,9 @@ from dataclasses import replace
 from functools import partial
 from itertools import count
 
-import numpy as np
-from scipy.signal import hilbert
-
 from intima_adapters.simulator import Scene, Simulator
 from intima_engine.frame import KINDS
-from tests.benchmarks.table import Row, median_seconds, print_table, ratio_row
+from tests.benchmarks.table import Row, envelope_seconds, median_seconds, print_table, ratio_row
 
 SCENES = {
     "64 x 500": Scene(lines=64, samples=500, sampling_mhz=20, depth_mm=13),
@@ -21,8 +18,7 @@ SCENES = {
 def run() -> list[Row]:
     rows = []
     for size, scene in SCENES.items():
-        rf = Simulator(scene).frame(0).data.astype(np.float32)
-        baseline = "SciPy envelope", median_seconds(lambda rf=rf: np.abs(hilbert(rf)), 10)
+        baseline = "SciPy envelope", envelope_seconds(Simulator(scene).frame(0).data, 10)
         set_up_s = median_seconds(lambda scene=scene: Simulator(scene).frame(0), 3)
         rows.append(ratio_row(f"Simulator set-up, {size}", set_up_s, *baseline))
         for kind in KINDS if scene == Scene() else KINDS[:1]:

@@ -4,6 +4,9 @@ import statistics
 import time
 from dataclasses import dataclass
 
+import numpy as np
+from scipy.signal import hilbert
+
 
 @dataclass(frozen=True)
 class Row:
@@ -32,6 +35,12 @@ def median_seconds(call, repeats=50):
         call()
         durations.append(time.perf_counter() - start)
     return statistics.median(durations)
+
+
+def envelope_seconds(rf, repeats=50):
+    """The usual baseline: the envelope of a whole frame by SciPy, in float32."""
+    samples = rf.astype(np.float32)
+    return median_seconds(lambda: np.abs(hilbert(samples)), repeats)
 
 
 def print_table(rows):

@@ -160,11 +160,16 @@ def test_real_pictures_agree_with_their_references():
     assert np.std(scores[files.TRACED.index(files.CINE)]["imt_mm"]) <= 0.04
 
 
-@pytest.mark.parametrize("name", files.CHECK_POINTS)
-def test_real_frames_are_outlined_on_the_double_line(name):
+@pytest.mark.parametrize(
+    ("name", "within_mm"),
+    # The Clarius adventitia has two bright layers, between which one of its points falls.
+    [("real/carotid-rf.npz", 0.2), ("real/clarius/carotid_env.raw", 0.25)],
+)
+def test_real_frames_are_outlined_on_the_double_line(name, within_mm):
     shared(name)
     score = files.score_check_points(name)
-    assert max(score["apart_mm"]) <= 0.2
+    assert max(score["apart_mm"]) <= within_mm
+    assert np.median(score["apart_mm"]) <= 0.1
     assert score["coverage"][0] >= 0.8
 
 

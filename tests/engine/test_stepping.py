@@ -104,6 +104,17 @@ def test_a_still_picture_without_a_wall_is_seldom_searched(monkeypatch, subject,
     assert all(result.reason and result.imt_mm is None for result in results)
 
 
+def test_frames_without_a_time_are_searched_all_the_same():
+    frames = [simulator(subject="tissue").frame(0)] * 20 + [simulator().frame(0)] * 5
+    assert run(frames)[-1].status == "tracking"
+
+
+def test_a_stack_of_unrelated_pictures_is_measured_one_by_one():
+    exams = [simulator(imt_mm=0.5), simulator(imt_mm=0.9, seed=1, depth_mm=14.0)] * 6
+    results = run(replace(exam.frame(0), seq=n, time_s=n / 100) for n, exam in enumerate(exams))
+    assert [result.imt_mm for result in results] == pytest.approx([0.5, 0.9] * 6, abs=0.05)
+
+
 def two_arteries(index):
     upper, lower = simulator(imt_mm=0.6).frame(index), simulator(imt_mm=0.9, seed=1).frame(index)
     data = np.hstack([upper.data, lower.data])

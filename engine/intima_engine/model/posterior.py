@@ -4,7 +4,7 @@ Curves are `(2, nodes)`: the depths in mm of LI's and MA's control points, strai
 The two share a file because ES re-scores only the terms that a move changes.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -149,7 +149,8 @@ def _stretch_energy(posterior: Posterior, curves: Floats, first: int, last: int)
 
 @kernel
 def energy(posterior: Posterior, curves: Floats) -> float:
-    return _stretch_energy(posterior, curves, np.int64(0), curves.shape[1] - 1)
+    first: Any = np.int64(0)  # a literal would be a type of its own, and compiled again
+    return _stretch_energy(posterior, curves, first, curves.shape[1] - 1)
 
 
 @kernel
@@ -190,7 +191,8 @@ def explore_and_select(
         energies[particle] = (
             energy(posterior, seeds[particle]) if seeded else energies[particle % len(seeds)]
         )
-    leader, best, best_energy = seeds[0].copy(), seeds[0].copy(), np.inf
+    leader: Floats = seeds[0].copy()
+    best, best_energy = leader.copy(), np.inf
     log_miss = np.log(1 - 1 / nodes)
     for iteration in range(2, exploration.iterations + 3):
         leading = 0

@@ -57,7 +57,7 @@ def _best_pairs(costs: Singles, by_gap: Singles, li_steps: Singles, ma_steps: Si
     for column in range(columns):
         if column:
             _relax(totals[column - 1], width, li_steps, after_li)
-            _relax(after_li, np.int64(1), ma_steps, arrived)
+            _relax(after_li, 1, ma_steps, arrived)
         for li in range(rows):
             at, gap, li_cost = np.uint64(li * width), np.uint64(rows - 1 - li), costs[0, column, li]
             for ma in range(np.uint64(rows)):

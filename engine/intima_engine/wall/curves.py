@@ -21,7 +21,8 @@ def _smoother(columns: int, width: float, degree: int) -> Floats:
 
 def smooth(curve: Floats, width: float, degree: int = 1) -> Floats:
     """Local polynomial regression with a Gaussian window whose SD is `width` columns."""
-    return _smoother(len(curve), width, degree).dot(curve)
+    smoothed: Floats = _smoother(len(curve), width, degree).dot(curve)
+    return smoothed
 
 
 @kernel

@@ -85,7 +85,7 @@ def wall_cues(outline: Outline) -> dict[str, float]:
         "length": LENGTH_MM.doubt((valid + np.count_nonzero(outline.usable)) / 2 * COLUMN_MM),
         "clear": CLEAR_MM.doubt(np.count_nonzero(outline.usable) * COLUMN_MM),
         "thick": THICKNESS_MM.doubt(outline.surrounding_mm),
-        "share": VALID_SHARE.doubt(valid / max(np.count_nonzero(outline.ma_seen), 1)),
+        "share": VALID_SHARE.doubt(valid / max(int(np.count_nonzero(outline.ma_seen)), 1)),
         "contrast": CONTRAST_DB.doubt(quantile(layers.adventitia_db - layers.lumen_db, use, 0.5)),
         "media": MEDIA_DB.doubt(quantile(media_db, use, 0.5) / 2),
         "intima": INTIMA_DB.doubt(intima_db),

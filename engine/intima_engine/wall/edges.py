@@ -159,7 +159,7 @@ def read_last_echo(near: Singles) -> tuple[Floats, Floats]:
     moved, shown = np.empty(len(near)), np.empty((3, len(near)))
     for column in range(len(near)):
         profile = near[column]
-        exact = _steepest(profile, np.int64(CENTRE - 3), np.int64(CENTRE + 4))
+        exact = _steepest(profile, len(profile) // 2 - 3, len(profile) // 2 + 4)
         edge = int(exact + 0.5)
         shown[0, column] = _least_mean_most(profile, edge - 6, edge)[0]
         shown[1, column] = _least_mean_most(profile, edge, edge + 5)[2]

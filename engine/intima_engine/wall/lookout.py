@@ -19,7 +19,7 @@ IDLE_INTERVAL_S = 0.5
 """Between searches of a picture that does not change."""
 SEARCHES_PER_S = 6.0
 BURST = 6.0
-"""Searches that can be saved up, for the frames just after a change."""
+"""Vain searches that can be saved up, for the frames just after a change."""
 EAGER_FRAMES = 4
 
 
@@ -53,7 +53,10 @@ class Lookout:
             return self
         return replace(self.alerted(), glance_db=glance_db)
 
-    def searched(self, reason: str) -> "Lookout":
+    def found(self) -> "Lookout":
+        return Lookout(self.credit, reason=reasons.NO_DOUBLE_LINE)
+
+    def searched_in_vain(self, reason: str) -> "Lookout":
         return Lookout(self.credit - 1, 0.0, max(self.eager_frames - 1, 0), self.glance_db, reason)
 
 
@@ -73,7 +76,8 @@ def glance(frame: Frame) -> Floats:
     if geometry.kind == "rf":
         samples = np.diff(samples, axis=2)  # without its offset
     amplitude: Floats = np.abs(samples).mean(axis=2)
-    return 20 * np.log10(amplitude + 1e-4 * amplitude.max() + 1e-300)
+    levels: Floats = 20 * np.log10(amplitude + 1e-4 * amplitude.max() + 1e-300)
+    return levels
 
 
 def has_signal(glance_db: Floats) -> bool:

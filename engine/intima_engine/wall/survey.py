@@ -96,4 +96,5 @@ def window_means(levels: Singles, rows: int) -> Singles:
     """The mean of `rows` rows from each row down, as far as they fit."""
     sums = np.zeros((len(levels), levels.shape[1] + 1), np.float32)
     np.cumsum(levels, axis=1, out=sums[:, 1:])
-    return (sums[:, rows:] - sums[:, :-rows]) / np.float32(rows)
+    means: Singles = (sums[:, rows:] - sums[:, :-rows]) / np.float32(rows)
+    return means

@@ -113,5 +113,5 @@ def _look(
     else:
         found = search.find_wall(scan, None if hint is None else hint.curves_mm[MA])
     if isinstance(found, str):
-        return lookout.searched(found), found
-    return lookout.searched(reasons.NO_DOUBLE_LINE), begin_track(scan, found)
+        return lookout.searched_in_vain(found), found
+    return lookout.found(), begin_track(scan, found)
