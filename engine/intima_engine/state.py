@@ -1,6 +1,7 @@
 """What a stream remembers from one frame to the next, and its form as bytes."""
 
 import json
+import math
 import struct
 import zlib
 from dataclasses import dataclass, field, fields
@@ -116,6 +117,8 @@ def _rebuild(description: bytes, buffers: bytes | memoryview) -> State:
 def _is_consistent(state: State) -> bool:
     """Kernels check no bounds, so every array that reaches one must have the right shape."""
     track, paper, geometry = state.watch.track, state.paper, state.geometry
+    if not math.isfinite(state.time_s or 0.0):
+        return False
     if geometry is None:
         return track is None and paper is None
     if paper is not None:
@@ -131,6 +134,9 @@ def _is_consistent(state: State) -> bool:
     return (
         track.curves_mm.shape == (2, columns)
         and np.abs(track.curves_mm).max() < FARTHEST_MM
+        and np.abs(track.near_gap_mm).max() < FARTHEST_MM
+        and track.solutions > 0
+        and abs(track.receiver.scale) < math.inf
         and track.seen.shape == track.near_gap_mm.shape == (columns,)
         and track.pattern.shape == (columns, PATTERN_ROWS)
         and track.mixtures.shape == (strip_count(columns), 3, 3)

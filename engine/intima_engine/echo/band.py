@@ -1,5 +1,7 @@
 """Reading a band of a frame that follows a curve."""
 
+import math
+
 import numpy as np
 
 from intima_engine.arrays import Floats, Indices, Singles
@@ -16,8 +18,7 @@ _MODES = {
 }
 _COMPILED_DTYPES = (np.dtype(np.int16), np.dtype(np.uint8), np.dtype(np.float32))
 
-SILENCE = 1e-12
-"""Added to every intensity, since exact zeros have no logarithm."""
+_DB_PER_NEPER = 10 / math.log(10)
 
 
 class Echoes:
@@ -56,7 +57,7 @@ class Echoes:
     ) -> Singles:
         geometry, receiver = self.geometry, self.receiver
         levels = np.empty((len(lines), rows), np.float32)
-        envelope.pooled_intensity(
+        finite = envelope.pooled_intensity(
             self._data,
             _MODES[geometry.kind],
             receiver.merge,
@@ -68,12 +69,11 @@ class Echoes:
             row_mm / geometry.axial_step_mm,
             levels,
         )
-        if not levels.max() < 1e30 or not levels.min() > -1e30:
+        if not finite:
             raise BadSamplesError
         if not self.compressed:
-            levels += SILENCE
             np.log(levels, out=levels)
-            levels *= 10 / np.log(10).item()
+            levels *= _DB_PER_NEPER
         return levels
 
 

@@ -11,29 +11,42 @@ from intima_engine.compiling import kernel
 
 RF, IQ, AMPLITUDE, GREY = range(4)
 
+SILENCE = 1e-12
+"""Added to every intensity, since exact zeros have no logarithm."""
+
 HALF_TAPS = 12
 """Fixed, so that the compiler unrolls the filter. Finely sampled RF is merged to suit it."""
 
 
 @kernel
-def _load(line: NDArray[Any], start: int, merge: int, scale: float, out: Singles) -> None:
+def _load(
+    data: NDArray[Any], line: int, start: int, merge: int, scale: float, out: Singles
+) -> None:
     """Sums of `merge` samples from `start` on; the line's end samples stand in beyond its ends."""
-    gain = np.float32(scale)
-    if start >= 0 and start + out.size * merge <= line.size:
-        inside = line[start:]
-        if merge == 1:
-            for j in range(out.size):
-                out[j] = np.float32(inside[j]) * gain
-            return
-        if merge == 2:
-            for j in range(out.size):
-                out[j] = (np.float32(inside[2 * j]) + np.float32(inside[2 * j + 1])) * gain
-            return
-    for j in range(out.size):
-        total = np.float32(0)
-        for m in range(merge):
-            total += np.float32(line[min(max(start + j * merge + m, 0), line.size - 1)])
-        out[j] = total * gain
+    gain, samples = np.float32(scale), data.shape[1]
+    first, last = 0, out.size
+    if start < 0 or start + out.size * merge > samples:
+        first = min(max((merge - 1 - start) // merge, 0), out.size)
+        last = min(max((samples - start) // merge, first), out.size)
+        for j in range(first):
+            out[j] = np.float32(data[line, 0]) * np.float32(merge) * gain
+        for j in range(last, out.size):
+            out[j] = np.float32(data[line, samples - 1]) * np.float32(merge) * gain
+    # Unsigned indices spare numba's test for negative ones, so that these loops are vectorised.
+    source, target = np.uint64(start + first * merge), np.uint64(first)
+    if merge == 1:
+        for n in range(np.uint64(last - first)):
+            out[target + n] = np.float32(data[line, source + n]) * gain
+    elif merge == 2:
+        for n in range(np.uint64(last - first)):
+            pair = np.float32(data[line, source + n + n])
+            out[target + n] = (pair + np.float32(data[line, source + n + n + np.uint64(1)])) * gain
+    else:
+        for n in range(np.uint64(last - first)):
+            total = np.float32(0)
+            for m in range(np.uint64(merge)):
+                total += np.float32(data[line, source + n * np.uint64(merge) + m])
+            out[target + n] = total * gain
 
 
 @kernel
@@ -82,11 +95,12 @@ def pooled_intensity(
     top_samples: Floats,
     row_samples: float,
     out: Singles,
-) -> None:
+) -> bool:
     """Fill `out`, `(columns, rows)`, with the mean intensity (or grey) of each column's `lines`.
 
     Row 0 follows `top_samples` across each column, so that a tilted wall stays sharp. Rows are
-    `row_samples` apart. IQ `data` holds real and imaginary parts in turn.
+    `row_samples` apart. IQ `data` holds real and imaginary parts in turn. Returns whether every value
+    is a number.
     """
     columns, rows = out.shape
     spacing = row_samples / merge
@@ -95,6 +109,7 @@ def pooled_intensity(
     count = (int(rows * spacing) + 10) // 8 * 8
     raw = np.empty((count + 2 * margin) * parts, np.float32)
     detected = np.empty(count, np.float32)
+    spoilt = 0
     for column in range(columns):
         left, right = max(column - 1, 0), min(column + 1, columns - 1)
         slope = (top_samples[right] - top_samples[left]) / max(right - left, 1)
@@ -105,8 +120,10 @@ def pooled_intensity(
             top = top_samples[column] + slope * line_offsets[column, n] - (merge - 1) / 2
             top = top if abs(top) < 1e9 else 0.0
             start = math.floor(top)
-            _load(data[lines[column, n]], (start - margin * merge) * parts, merge, scale, raw)
+            _load(data, lines[column, n], (start - margin * merge) * parts, merge, scale, raw)
             _detect(raw, mode, taps, detected)
             _add_resampled(detected, (top - start) / merge, spacing, pooled)
         for row in range(rows):
-            pooled[row] *= np.float32(1 / lines.shape[1])
+            pooled[row] = pooled[row] * np.float32(1 / lines.shape[1]) + np.float32(SILENCE)
+            spoilt += not abs(pooled[row]) < np.float32(1e30)
+    return spoilt == 0
