@@ -143,7 +143,6 @@ class RunningService:
     def start(self):
         """Start, or start again on the same ports, and wait until frames would be processed."""
         self.launch()
-        wait_for(lambda: self.get("/healthz")[0] == 200 or self._died())
         self.subscriber = self._stack.enter_context(Subscriber(self.endpoint))
         self.wait_until_ready()
         if self.source:

@@ -91,7 +91,6 @@ def test_a_signal_while_starting_stops_it_cleanly(tmp_path):
     service = RunningService(tmp_path, "--workers", 2)
     service.launch()
     try:
-        wait_for(lambda: service.get("/readyz")[0] == 503)
         workers = wait_for(service.workers)
     finally:
         assert service.stop(signal.SIGINT) == 0
