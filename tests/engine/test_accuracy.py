@@ -173,6 +173,26 @@ def test_real_frames_are_outlined_on_the_double_line(name, within_mm):
     assert score["coverage"][0] >= 0.8
 
 
+@pytest.mark.parametrize("gain", [0.6, 1.4, 1.9])
+def test_a_real_muscle_is_no_lumen_at_any_gain(gain):
+    shared("sonix/transverse-neck.bpr")
+    with files.opened("sonix/transverse-neck.bpr") as sequence:
+        for frame in sequence:
+            changed = replace(frame, data=(frame.data[::-1] * gain).clip(0, 255))
+            assert run([changed])[0].imt_mm is None
+
+
+@pytest.mark.parametrize("name", files.SCREENS)
+def test_a_dim_real_picture_beside_white_text_is_measured_alike(name):
+    shared(name)
+    with files.opened(name) as sequence:
+        [frame] = sequence
+    dim = frame.data // 2
+    dim[5:25, 5:15] = 255
+    bright, dimmed = run([frame])[0], run([replace(frame, data=dim)])[0]
+    assert dimmed.imt_mm == pytest.approx(bright.imt_mm, abs=0.04)
+
+
 @pytest.mark.parametrize("name", files.NO_ARTERY)
 def test_real_files_without_an_artery_give_no_number(name):
     shared(name)

@@ -99,8 +99,8 @@ def pooled_intensity(
     """Fill `out`, `(columns, rows)`, with the mean intensity (or grey) of each column's `lines`.
 
     Row 0 follows `top_samples` across each column, so that a tilted wall stays sharp. Rows are
-    `row_samples` apart. IQ `data` holds real and imaginary parts in turn. Returns whether every value
-    is a number.
+    `row_samples` apart. IQ `data` holds real and imaginary parts in turn. Returns whether
+    every value is a number.
     """
     columns, rows = out.shape
     spacing = row_samples / merge

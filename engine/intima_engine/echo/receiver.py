@@ -14,6 +14,9 @@ ECHO_RANGE_MHZ = (1.5, 30.0)
 GREY_RANGE_DB = 50.0
 """What black to white stands for. Scanners do not say; vascular presets use 45 to 60 dB."""
 
+STREAK_POINTS = 8
+STREAK_HEADROOM = 1.3
+
 LONGEST_PERIOD_SAMPLES = 8.0
 """The filter must span one and a half periods each way; slower carriers have samples merged."""
 
@@ -46,9 +49,7 @@ def tune(frame: Frame) -> Receiver:
         raise BadSamplesError
     no_taps = np.zeros(2 * HALF_TAPS + 1, np.float32)
     if geometry.kind == "bmode":
-        sparse = frame.data[::3, ::2]
-        span = float(sparse.max()) - float(sparse.min())
-        return Receiver(GREY_RANGE_DB / span if span > 1e-30 else 1.0, 1, no_taps)
+        return Receiver(GREY_RANGE_DB / _grey_span(frame), 1, no_taps)
     scale = 1 / peak if peak > 1e-30 else 1.0
     if geometry.kind != "rf":
         return Receiver(scale, 1, no_taps)
@@ -56,6 +57,26 @@ def tune(frame: Frame) -> Receiver:
     carrier = _carrier((survey * scale).astype(np.float32), sampling_mhz)
     merge = int(1 / (carrier * LONGEST_PERIOD_SAMPLES)) + 1
     return Receiver(scale / merge, merge, _analytic_taps(carrier * merge))
+
+
+def _grey_span(frame: Frame) -> float:
+    """From black to the tissue's white. A scanner's text is white however dim its picture is."""
+    geometry = frame.geometry
+    every = (
+        max(1, round(0.4 / geometry.lateral_step_mm)),
+        max(1, round(0.1 / geometry.axial_step_mm)),
+    )
+    grey = frame.data[:: every[0], :: every[1]].astype(np.float64)
+    black, span = grey.min(), np.ptp(grey)
+    if not 1e-30 < span < np.inf or len(grey) < STREAK_POINTS:
+        return GREY_RANGE_DB
+    # Tissue shows as streaks that stay bright for 3 mm. Text does not, and a banner is flat.
+    streaks = grey[: len(grey) // STREAK_POINTS * STREAK_POINTS].reshape(
+        -1, STREAK_POINTS, grey.shape[1]
+    )
+    dimmest = streaks.min(axis=1)[np.ptp(streaks, axis=1) > 0.02 * span]
+    white = np.percentile(dimmest, 99.7) if len(dimmest) else black
+    return float(np.clip(STREAK_HEADROOM * (white - black), span / 2, span))
 
 
 def _carrier(lines: Singles, sampling_mhz: float) -> float:

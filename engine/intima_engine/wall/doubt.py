@@ -54,13 +54,16 @@ ROOF_DB = Cue(13.0, 2.0)
 ROOF_DEPTH_MM = Cue(4.0, 2.5)
 """Skin and muscle cover an artery. B-mode is excused, since pictures get cropped."""
 DIAMETER_MM = Cue(4.7, 2.7)
-WIDE_MM = Cue(10.0, 14.0)
+WIDE_MM = Cue(9.3, 12.5)
 CURVATURE_PER_MM = Cue(1 / 30, 1 / 10)
 """A vessel cut across or obliquely has a floor that curves up at both ends."""
+WAVINESS_MM = Cue(0.13, 0.45)
+"""Pressure keeps an artery smooth, where a fascia undulates."""
 DARKNESS_DB = Cue(12.0, 2.0)
 """The tissue around, over blood."""
 STREAKS_DB = Cue(3.6, 7.5)
-"""Blood is even, where muscle is striped."""
+MOTTLE = Cue(0.055, 0.13)
+"""Blood is even, where muscle is striped and flecked."""
 BENEATH_DB = Cue(3.0, -8.0)
 """What lies just under the wall, over the lumen. With a lumen there, this may be a near wall."""
 
@@ -106,8 +109,12 @@ def vessel_doubt(vessel: Vessel, outline: Outline) -> float:
         + DIAMETER_MM.doubt(vessel.diameter_mm)
         + WIDE_MM.doubt(vessel.diameter_mm)
         + CURVATURE_PER_MM.doubt(vessel.curvature_per_mm)
+        + WAVINESS_MM.doubt(vessel.waviness_mm)
+        + MOTTLE.doubt(vessel.mottle)
         + DARKNESS_DB.doubt(vessel.darkness_db)
         + STREAKS_DB.doubt(vessel.streaks_db)
     )
     # With plaque allowed, far more pictures fit the model, so the vessel must be plainer.
-    return doubt * (2 if outline.plaques else 1) + BENEATH_DB.doubt(vessel.beneath_db)
+    doubt *= 2 if outline.plaques else 1
+    # A vein's floor over an artery is the commonest impostor, so there the wall must be plainer.
+    return doubt + BENEATH_DB.doubt(vessel.beneath_db) * (1 + 3 * wall_doubt(outline))

@@ -20,8 +20,8 @@ SIDE_LOBE_DB = 19.0
 MA_EDGE_NATS = 10.0
 """MA's evidence keeps growing with brightness, so the adventitia beats echoes in the media."""
 
-BRIGHTNESS_POWER = {False: 0.75, True: 0.3}
-"""Of amplitude, by whether the frame is B-mode, whose grey is judged more as people see it."""
+BRIGHTNESS_POWER = {False: 0.75, True: 0.6}
+"""Of amplitude, by whether the frame is B-mode, whose grey map may stretch the bright end."""
 
 TEMPORAL_SD_MM = 0.12
 TEMPORAL_MOST_NATS = 1.0

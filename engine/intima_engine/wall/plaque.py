@@ -20,11 +20,14 @@ SHORTEST_MM = 2.0
 FOOT_MM = 0.06
 """A plaque's feet reach out to where it adds less than this. They are no part of the IMT."""
 SURFACE_RISE_DB = 4.5
+PLAIN_RISE_DB, PLAIN_BULGE_MM = 12.0, 0.9
+"""A surface this strong and this high is neither haze nor clutter."""
+BRIGHTEST_HAZE_DB = -27.0
 HAZE_DB = 10.0
 """Over the healthy wall's lumen. Under a haze as bright as that, the true surface is higher up."""
 LEAST_SEEN = 0.5
 """The share of a plaque's surface that must show."""
-LEAST_SHARP = 0.35
+LEAST_SHARP = 0.45
 """And of its top, sharply. The beam's width smears a steep flank."""
 
 
@@ -94,6 +97,8 @@ def _shows(layers: Layers, ma_seen: Flags, double: Flags, body: slice, bulge_mm:
         & (lumen_db < quantile(layers.lumen_db, double, 0.5) + HAZE_DB)
         & (np.minimum(layers.core_db[body], intima_db) < surface_db + BURIED_DB)
     )
+    plain = (surface_db - lumen_db >= PLAIN_RISE_DB) & (bulge_mm[body] > PLAIN_BULGE_MM)
+    sharp |= rises & plain & (lumen_db < BRIGHTEST_HAZE_DB)
     top = bulge_mm[body] >= bulge_mm[body].mean()
     return bool(rises.mean() >= LEAST_SEEN and sharp[top].mean() >= LEAST_SHARP)
 

@@ -23,6 +23,12 @@ from intima_engine.wall.vessel import Vessel, find_roof, vessel_around
 TYPICAL_IMT_MM = 0.635
 BEYOND_DOUBT = 0.1
 """With less doubt than this, the weaker floors are not tried."""
+WORTH_FITTING_DB = 13.0
+LEAST_ROOF_DB = 4.0
+"""A floor that rises less, or has no more of a roof, could only be refused after its fitting."""
+VESSEL_DB = 16.0
+"""With this much of both there is a vessel, and the operator is told about its wall."""
+COLUMNS_TO_PROVE_PLAQUE = 2
 MARKED_ALLOWANCE = 0.4
 """The operator's word makes up for this much doubt, and for any about the vessel."""
 MARK_SLACK_MM = 1.3
@@ -56,7 +62,16 @@ def find_wall(scan: Scan, chosen_mm: Floats | None = None) -> Finding | str:
         if isinstance(found, Finding) and found.wall_doubt < REFUSED / 2:
             return found
     findings: list[Finding] = []
+    in_vessel = False
     for floor in survey.floors():
+        if floor.rise_db < WORTH_FITTING_DB:
+            continue
+        _, roof_db = find_roof(
+            survey, bridge(floor.depth_mm, floor.seen, 8) - TYPICAL_IMT_MM, floor.seen
+        )
+        in_vessel |= min(floor.rise_db, roof_db) > VESSEL_DB
+        if roof_db < LEAST_ROOF_DB:
+            continue
         if (fit := _wall_on(scan, survey, floor)) is not None:
             vessel = vessel_around(survey, fit.outline)
             findings.append(
@@ -67,7 +82,6 @@ def find_wall(scan: Scan, chosen_mm: Floats | None = None) -> Finding | str:
     best = min(findings, key=lambda finding: finding.doubt, default=None)
     if best is not None and best.doubt < REFUSED:
         return best
-    in_vessel = any(finding.vessel_doubt < REFUSED / 2 for finding in findings)
     return reasons.NO_DOUBLE_LINE if in_vessel else reasons.NO_VESSEL
 
 
@@ -160,8 +174,9 @@ def _refined(scan: Scan, guides_mm: Floats, *approaches: Approach) -> Fit | None
 
 
 def _shortfall(fit: Fit) -> float:
-    """Orders readings of one wall: the less doubt and the more of it explained, the better."""
+    """Orders readings of one wall: best is little doubt, a smooth MA and much of it explained."""
     outline = fit.outline
     ma_mm = outline.curves_mm[MA]
     kink_mm = np.abs(ma_mm - smooth(ma_mm, 6.0, 2))[outline.valid].max()
-    return float(wall_doubt(outline) + kink_mm / 2 - outline.explained_columns / 25)
+    explained = outline.explained_columns - COLUMNS_TO_PROVE_PLAQUE * bool(outline.plaques)
+    return float(wall_doubt(outline) + kink_mm / 2 - explained / 25)

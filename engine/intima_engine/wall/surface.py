@@ -22,6 +22,7 @@ LIFTED_MM = 0.25
 LINE_ROUNDS = 6
 BEND_RIDGE = 2.0
 LINE_SLACK_MM = 1.5
+FADING_DB = 10.0
 KEEP_PULL = 1.0
 _LINE_STEP_COSTS = np.array((2.0, 0.6, 0.0, 0.6, 2.0), np.float32)
 
@@ -43,8 +44,10 @@ def line_under(survey: Survey, ma_mm: Floats, seen: Flags) -> Floats:
         keep = seen & (lifted_mm <= max(LIFTED_MM, 0.5 * lifted_mm[keep].max()))
     line_mm -= smooth(bridge(lifted_mm, keep, 0), 3.0)
     # Where the line is only a guess, the media's dark band under the plaque can lead it on.
-    means_db = window_means(survey.along(line_mm, -LINE_SLACK_MM - 0.3, LINE_SLACK_MM + 0.3), 3)
-    gains = (2 * means_db[:, 3:] - means_db[:, :-3]) / 10
+    means_db = window_means(survey.along(line_mm, -LINE_SLACK_MM - 0.3, LINE_SLACK_MM + 0.9), 3)
+    # An adventitia stays bright, where a calcified cap has its shadow under it.
+    bright_db = np.minimum(means_db[:, 3:-6], means_db[:, 9:] + FADING_DB)
+    gains = (2 * bright_db - means_db[:, :-9]) / 10
     offsets_mm = np.arange(gains.shape[1]) * ROW_MM - LINE_SLACK_MM
     gains -= np.abs(offsets_mm) * np.where(keep, KEEP_PULL, 0.2)[:, None]
     return smooth(line_mm + offsets_mm[best_path(gains, _LINE_STEP_COSTS)], 2.0)

@@ -8,6 +8,7 @@ from intima_engine.arrays import Flags, Floats, Indices, Singles
 from intima_engine.echo.band import Echoes
 from intima_engine.echo.grid import column_count, columns_in
 from intima_engine.model.path import best_path
+from intima_engine.wall.curves import quantile
 
 ROW_MM = 0.1
 DEEPEST_MM = 100.0
@@ -16,6 +17,7 @@ DEEPEST_MM = 100.0
 DARK_ROWS, GAP_ROWS, BRIGHT_ROWS = 24, 2, 7
 """A floor is judged by the mean of a dark stretch above it and a bright one below."""
 
+SILENT_DB = 85.0
 LEAST_RISE_DB = 9.0
 SHORTEST_MM = 7.5
 MOST_FLOORS = 4
@@ -30,6 +32,8 @@ class Floor:
 
     depth_mm: Floats
     seen: Flags
+    rise_db: float
+    """Along its better part."""
 
 
 class Survey:
@@ -41,7 +45,9 @@ class Survey:
         rows = int(min(geometry.bottom_mm - self._top_mm, DEEPEST_MM) / ROW_MM)
         top_mm = np.full(column_count(geometry), float(self._top_mm))
         levels = echoes.levels_db(top_mm, rows, ROW_MM, lines_per_column=3)
-        self.levels_db: Singles = np.maximum(levels, levels.max() - 80)
+        self.levels_db: Singles = (
+            levels if echoes.compressed else np.maximum(levels, levels.max() - SILENT_DB)
+        )
         bright, gap, dark = BRIGHT_ROWS, GAP_ROWS, DARK_ROWS
         self._rise_db = np.zeros_like(self.levels_db)
         self._rise_db[:, dark + gap : 1 - bright] = (
@@ -77,7 +83,8 @@ class Survey:
             seen = _best_stretch(gains[columns, path] - 1)
             if seen.sum() < columns_in(SHORTEST_MM):
                 break
-            floors.append(Floor(self._top_mm + path * ROW_MM, seen))
+            rise_db = quantile(rise[columns, path].astype(np.float64), seen, 0.75)
+            floors.append(Floor(self._top_mm + path * ROW_MM, seen, rise_db))
             near = np.abs(rows - path[:, None]) < 2.0 / ROW_MM
             gains[near & seen[:, None]] = 0.6
         return floors
