@@ -1,4 +1,8 @@
+import pytest
 from hypothesis import HealthCheck, settings
+
+from intima_engine import Settings
+from intima_streamer.terminal import warm_up_aloud
 
 settings.register_profile(
     "seeded",
@@ -9,3 +13,10 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_sessionstart():
+    """Compile before the first test, and once: the main process starts before its workers."""
+    for model in ("default", "paper"):
+        warm_up_aloud(Settings(model))
