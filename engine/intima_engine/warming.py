@@ -45,5 +45,9 @@ def _drawn_frames() -> Iterator[Frame]:
     layers_mm = (0, 1.9, 2.0, 2.3, 2.4, 2.5, 2.6, 7.9, 8.0, 8.1, 8.2, 8.6, 8.7, 12)
     amplitude = (120, 120, 15, 15, 100, 100, 2, 2, 120, 120, 15, 15, 250, 100)
     picture = np.tile(np.interp(depth_mm, layers_mm, amplitude), (_LINES, 1))
+    # A plaque, as a bulge of the intima.
+    for line, bulge in enumerate((4, 9, 14, 17, 18, 18, 17, 14, 9, 4), start=24):
+        picture[line, 150 - bulge : 164 - bulge] = picture[line, 150:164].copy()
+        picture[line, 164 - bulge : 164] = 15
     for dtype in (np.uint8, np.int16, np.float32):
         yield Frame.of(picture.astype(dtype), "envelope", _AXIAL_STEP_MM, _LATERAL_STEP_MM)

@@ -50,17 +50,33 @@ def _load(
 
 
 @kernel
-def _detect(raw: Singles, mode: int, taps: Singles, out: Singles) -> None:
-    """Intensity from `raw`, which for RF reaches `HALF_TAPS` further at each end."""
-    if mode == RF:
-        for j in range(out.size):
-            real = taps[0] * raw[j + HALF_TAPS]
-            imaginary = np.float32(0)
-            for k in range(1, HALF_TAPS + 1):
-                before, after = raw[j + (HALF_TAPS - k)], raw[j + (HALF_TAPS + k)]
-                real += taps[k] * (before + after)
-                imaginary += taps[HALF_TAPS + k] * (before - after)
-            out[j] = real * real + imaginary * imaginary
+def _filter(phases: Singles, every: int, taps: Singles, out: Singles) -> None:
+    """The intensity of RF at `every`-th sample, where `phases[p, j]` is sample `j * every + p`.
+
+    Parted so, the filter reads neighbours whatever `every` is. It reaches `HALF_TAPS` each way.
+    Give `every` as a literal: numba then compiles for that value, and unrolls the loop.
+    """
+    for j in range(out.size):
+        real, imaginary = taps[0] * phases[0, j + HALF_TAPS // every], np.float32(0)
+        for k in range(1, HALF_TAPS + 1):
+            before = phases[k % every, j + (HALF_TAPS - k) // every]
+            after = phases[k % every, j + (HALF_TAPS + k) // every]
+            real += taps[k] * (before + after)
+            imaginary += taps[HALF_TAPS + k] * (before - after)
+        out[j] = real * real + imaginary * imaginary
+
+
+@kernel
+def _detect(raw: Singles, mode: int, taps: Singles, phases: Singles, out: Singles) -> None:
+    """Intensity from `raw`. `phases` is room for parting RF, with a row for each phase."""
+    if mode == RF and len(phases) == 1:
+        for j in range(raw.size):
+            phases[0, j] = raw[j]
+        _filter(phases, 1, taps, out)
+    elif mode == RF:
+        for j in range(phases.shape[1]):
+            phases[0, j], phases[1, j] = raw[2 * j], raw[2 * j + 1]
+        _filter(phases, 2, taps, out)
     elif mode == IQ:
         for j in range(out.size):
             out[j] = raw[2 * j] * raw[2 * j] + raw[2 * j + 1] * raw[2 * j + 1]
@@ -103,11 +119,14 @@ def pooled_intensity(
     every value is a number.
     """
     columns, rows = out.shape
-    spacing = row_samples / merge
+    # An envelope varies far more slowly than its carrier, so it is detected about once a row.
+    every = 2 if mode == RF and row_samples >= 2 * merge else 1
+    spacing = row_samples / merge / every
     margin = HALF_TAPS if mode == RF else 0
     parts = 2 if mode == IQ else 1
     count = (int(rows * spacing) + 10) // 8 * 8
-    raw = np.empty((count + 2 * margin) * parts, np.float32)
+    raw = np.empty((count * every + 2 * margin) * parts, np.float32)
+    phases = np.empty((every, raw.size // every), np.float32)
     detected = np.empty(count, np.float32)
     spoilt = 0
     for column in range(columns):
@@ -121,8 +140,8 @@ def pooled_intensity(
             top = top if abs(top) < 1e9 else 0.0
             start = math.floor(top)
             _load(data, lines[column, n], (start - margin * merge) * parts, merge, scale, raw)
-            _detect(raw, mode, taps, detected)
-            _add_resampled(detected, (top - start) / merge, spacing, pooled)
+            _detect(raw, mode, taps, phases, detected)
+            _add_resampled(detected, (top - start) / merge / every, spacing, pooled)
         for row in range(rows):
             pooled[row] = pooled[row] * np.float32(1 / lines.shape[1]) + np.float32(SILENCE)
             spoilt += not abs(pooled[row]) < np.float32(1e30)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from intima_engine.arrays import Floats, Singles
+from intima_engine.compiling import kernel
 from intima_engine.echo.band import Echoes
 from intima_engine.echo.grid import ROW_MM, rows_in
 from intima_engine.model.posterior import LI, MA
@@ -54,12 +55,22 @@ def read_bands(echoes: Echoes, guides_mm: Floats, window: Window) -> Bands:
     top_mm = guides_mm.copy()
     top_mm[LI] -= window.li_above_mm + OUTER_ROWS * ROW_MM
     top_mm[MA] -= window.ma_above_mm + INNER_ROWS * ROW_MM
-    levels = np.empty((2, top_mm.shape[1], rows), np.float32)
-    for curve in (LI, MA):
-        levels[curve] = echoes.levels_db(top_mm[curve], rows)
-    peaks = levels[MA].max(axis=1)
-    peaks.sort()
-    zero_db = float(peaks[-1 - min(len(peaks) // 4, 8)])
-    levels -= zero_db
-    np.maximum(levels, FLOOR_DB, out=levels)
-    return Bands(levels, top_mm, zero_db, echoes.compressed)
+    levels = np.array([echoes.levels_db(top, rows) for top in top_mm])
+    return Bands(levels, top_mm, _normalise(levels), echoes.compressed)
+
+
+@kernel
+def _normalise(levels_db: Singles) -> float:
+    """Make 0 dB the peak that a few of MA's columns reach, and return what that was."""
+    columns, rows = levels_db.shape[1:]
+    peaks = np.empty(columns, np.float32)
+    for column in range(columns):
+        peaks[column] = levels_db[1, column, 0]
+        for row in range(rows):
+            peaks[column] = max(peaks[column], levels_db[1, column, row])
+    for _ in range(min(columns // 4, 8)):
+        peaks[peaks.argmax()] = -np.inf
+    zero_db, flat = peaks[peaks.argmax()], levels_db.reshape(-1)
+    for n in range(flat.size):
+        flat[n] = max(flat[n] - zero_db, np.float32(FLOOR_DB))
+    return float(zero_db)

@@ -85,12 +85,18 @@ def runs(flags: Flags, shortest: int, widest_gap: int) -> Indices:
     return found[:count]
 
 
-def in_runs(flags: Flags, shortest: int, widest_gap: int = 0) -> Flags:
-    """The columns that `runs` covers."""
-    covered = np.zeros(len(flags), np.bool_)
-    for start, stop in runs(flags, shortest, widest_gap).tolist():
-        covered[start:stop] = True
-    return covered
+@kernel
+def in_runs(flags: Flags, shortest: int) -> Flags:
+    """`flags`, without the stretches of fewer than `shortest` columns."""
+    kept, length = flags.copy(), 0
+    for x in range(flags.size + 1):
+        if x < flags.size and flags[x]:
+            length += 1
+            continue
+        for short in range(x - length if length < shortest else x, x):
+            kept[short] = False
+        length = 0
+    return kept
 
 
 @kernel

@@ -34,19 +34,42 @@ def window_costs(
     """`(2, columns, window rows)`: the tissue costs, less the edges' evidence, with Eq. 17."""
     calm_db = _calm(bands.levels_db)
     brightness = np.exp(calm_db[MA] * (BRIGHTNESS_POWER[bands.compressed] * math.log(10) / 20))
-    costs = np.empty((2, calm_db.shape[1], bands.window_rows), np.float32)
-    for curve, first in enumerate(WINDOW_ROW):
-        costs[curve] = tissue_costs[curve, :, first : first + bands.window_rows]
-    _reward_first_rise(calm_db[LI], WINDOW_ROW[LI], LI_EDGE_NATS, HALF_CONVINCED_DB, costs[LI])
-    if not bands.compressed:
-        _charge_side_lobes(calm_db[LI], WINDOW_ROW[LI], SIDE_LOBE_DB, LI_EDGE_NATS, costs[LI])
-    _reward_bright_rise(brightness, WINDOW_ROW[MA], MA_EDGE_NATS, costs[MA])
-    predicted_rows = bands.rows_of(predicted_mm)
-    weight = (ROW_MM / TEMPORAL_SD_MM) ** 2 / 2
-    for curve, first in enumerate(WINDOW_ROW):
-        _charge_distance(
-            predicted_rows[curve] - first, weight, trust * TEMPORAL_MOST_NATS, costs[curve]
-        )
+    return _add_evidence(
+        tissue_costs,
+        calm_db[LI],
+        brightness,
+        bands.compressed,
+        bands.rows_of(predicted_mm),
+        ROW_MM,
+        trust,
+        WINDOW_ROW,
+    )
+
+
+@kernel
+def _add_evidence(
+    tissue_costs: Singles,
+    li_levels_db: Singles,
+    ma_brightness: Singles,
+    compressed: bool,
+    predicted_rows: Floats,
+    row_mm: float,
+    trust: float,
+    first_rows: tuple[int, int],
+) -> Singles:
+    _, columns, rows = tissue_costs.shape
+    costs = np.empty((2, columns, rows - first_rows[0] - first_rows[1]), np.float32)
+    weight, most = np.float32((row_mm / TEMPORAL_SD_MM) ** 2 / 2), trust * TEMPORAL_MOST_NATS
+    for curve, first in enumerate(first_rows):
+        for column in range(columns):
+            for row in range(costs.shape[2]):
+                distance = np.float32(first + row - predicted_rows[curve, column])
+                temporal = min(weight * distance * distance, np.float32(most))
+                costs[curve, column, row] = tissue_costs[curve, column, first + row] + temporal
+    _reward_first_rise(li_levels_db, first_rows[0], costs[0])
+    if not compressed:
+        _charge_side_lobes(li_levels_db, first_rows[0], costs[0])
+    _reward_bright_rise(ma_brightness, first_rows[1], costs[1])
     return costs
 
 
@@ -65,9 +88,7 @@ def _calm(levels_db: Singles) -> Singles:
 
 
 @kernel
-def _reward_first_rise(
-    levels_db: Singles, first: int, nats: float, half_db: float, costs: Singles
-) -> None:
+def _reward_first_rise(levels_db: Singles, first: int, costs: Singles) -> None:
     """Compare the echo just under each row with the mean over half a millimetre above it."""
     for column in range(costs.shape[0]):
         above, below = levels_db[column, first - 14 :], levels_db[column, first:]
@@ -78,13 +99,13 @@ def _reward_first_rise(
             lumen = max(lumen * np.float32(1 / 6), (above[row + 9] + above[row + 10]) / 2)
             echo = (below[row + 1] + below[row + 2] + below[row + 3]) * np.float32(1 / 3)
             rise = max(echo - lumen, np.float32(0))
-            costs[column, row] -= np.float32(nats) * rise / (rise + np.float32(half_db))
+            costs[column, row] -= (
+                np.float32(LI_EDGE_NATS) * rise / (rise + np.float32(HALF_CONVINCED_DB))
+            )
 
 
 @kernel
-def _charge_side_lobes(
-    levels_db: Singles, first: int, lobe_db: float, nats: float, costs: Singles
-) -> None:
+def _charge_side_lobes(levels_db: Singles, first: int, costs: Singles) -> None:
     for column in range(costs.shape[0]):
         below = levels_db[column, first:]
         for row in range(costs.shape[1]):
@@ -92,30 +113,22 @@ def _charge_side_lobes(
             ahead = below[row + 6]
             for n in range(8, 18, 2):
                 ahead = max(ahead, below[min(row + n, below.size - 1)])
-            excess = (ahead - echo - np.float32(lobe_db)) * np.float32(0.2)
-            costs[column, row] += np.float32(nats) * min(
+            excess = (ahead - echo - np.float32(SIDE_LOBE_DB)) * np.float32(0.2)
+            costs[column, row] += np.float32(LI_EDGE_NATS) * min(
                 max(excess, np.float32(0)), np.float32(0.6)
             )
 
 
 @kernel
-def _reward_bright_rise(brightness: Singles, first: int, nats: float, costs: Singles) -> None:
+def _reward_bright_rise(brightness: Singles, first: int, costs: Singles) -> None:
     for column in range(costs.shape[0]):
         above, below = brightness[column, first - 4 :], brightness[column, first + 1 :]
         brightest = np.float32(0)
         for value in brightness[column]:
             brightest = max(brightest, value)
         # A dim stretch of wall counts nearly as much as a bright one; a shadow hardly at all.
-        weight = np.float32(nats / 3 / (0.75 * brightest + 0.25))
+        weight = np.float32(MA_EDGE_NATS / 3 / (0.75 * brightest + 0.25))
         for row in range(costs.shape[1]):
             rise = below[row] + below[row + 1] + below[row + 2]
             rise -= above[row] + above[row + 1] + above[row + 2]
             costs[column, row] -= weight * max(rise, np.float32(0))
-
-
-@kernel
-def _charge_distance(predicted_rows: Floats, weight: float, most: float, costs: Singles) -> None:
-    for column in range(costs.shape[0]):
-        for row in range(costs.shape[1]):
-            distance = np.float32(row) - np.float32(predicted_rows[column])
-            costs[column, row] += min(np.float32(weight) * distance * distance, np.float32(most))

@@ -39,7 +39,8 @@ def tissue_costs(
     bins = BINNING.of(bands.levels_db)
     counts = np.zeros((blend.shape[1], likelihood.TISSUES, BINNING.count))
     # The bands overlap, so each counts only its own side of the wall's middle.
-    edge, middle = bands.rows_of(predicted_mm), bands.rows_of(predicted_mm.sum(axis=0) / 2)
+    edge = bands.rows_of(predicted_mm)
+    middle = bands.rows_of((predicted_mm[LI] + predicted_mm[MA]) / 2)
     borders = np.zeros((2, 4, columns))
     borders[LI, 1], borders[LI, 2:] = edge[LI], middle[LI]
     borders[MA, :2], borders[MA, 2], borders[MA, 3] = middle[MA], edge[MA], rows
@@ -62,9 +63,12 @@ def _fit(counts: Floats, last: Floats | None, mixture: Mixture) -> Floats:
     iterations = COLD_ITERATIONS if last is None else WARM_ITERATIONS
     fitting = mixtures.Fitting(UNIFORM_PRIOR, mixture == "exponential", DROP_BELOW, iterations, 0.0)
     values = BINNING.intensity, BINNING.log_intensity
-    fitted = mixtures.start_from_labels(*values, counts, fitting)
-    if last is not None:
-        # A strip that dropped a component starts afresh, or it could never get it back.
-        np.copyto(fitted, last, where=last[:, :1].all(axis=2, keepdims=True))
+    # A strip that dropped a component starts afresh, or it could never get it back.
+    if last is not None and np.count_nonzero(last) == last.size:
+        fitted = last.copy()
+    else:
+        fitted = mixtures.start_from_labels(*values, counts, fitting)
+        if last is not None:
+            np.copyto(fitted, last, where=last[:, :1].all(axis=2, keepdims=True))
     mixtures.improve(*values, counts.sum(axis=1), fitting, fitted)
     return fitted

@@ -32,6 +32,7 @@ class Track:
     solutions: int
     seen: Flags
     valid_columns: int
+    has_plaque: bool
     pattern: Singles
     mixtures: Floats
     li_stiffness: float
@@ -65,6 +66,7 @@ def begin_track(scan: Scan, finding: Finding) -> Sighting:
         1,
         outline.ma_seen,
         int(np.count_nonzero(outline.valid)),
+        bool(outline.plaques),
         motion.pattern_about(fit.bands, outline.curves_mm),
         fit.mixtures,
         estimate_stiffness(outline.curves_mm, outline.valid),
@@ -90,10 +92,11 @@ def follow(scan: Scan, track: Track, elapsed_s: float) -> Sighting:
     )
     predicted_mm = track.curves_mm + down_mm
     bands = fitting.read(scan, guides_for(predicted_mm), fitting.FOLLOW)
-    pattern = motion.pattern_about(bands, predicted_mm)
-    along = motion.lateral_motion(track.pattern, pattern, track.seen)
-    # MA is smooth, and its share of a sideways move has been measured as a move in depth.
-    predicted_mm[LI] += along * slope_of(predicted_mm[MA] - predicted_mm[LI])
+    if track.has_plaque:
+        # A healthy wall looks the same when it slides, and MA's share was measured as depth.
+        pattern = motion.pattern_about(bands, predicted_mm)
+        along = motion.lateral_motion(track.pattern, pattern, track.seen)
+        predicted_mm[LI] += along * slope_of(predicted_mm[MA] - predicted_mm[LI])
     fit = fitting.fit_wall(
         scan, bands, predicted_mm, fitting.FOLLOW, track.mixtures, track.li_stiffness
     )
@@ -107,6 +110,7 @@ def follow(scan: Scan, track: Track, elapsed_s: float) -> Sighting:
         track.solutions + 1,
         outline.ma_seen,
         int(np.count_nonzero(outline.valid)),
+        bool(outline.plaques),
         motion.pattern_about(bands, averaged_mm),
         fit.mixtures,
         track.li_stiffness,

@@ -18,6 +18,7 @@ from intima_adapters.wire import Network
 from intima_adapters.wire.messages import VERSION, topic
 from intima_adapters.wire.results import with_latency
 from intima_engine import Action, Frame, InputError
+from intima_streamer.service.allocator import keep_freed_memory
 from intima_streamer.service.config import Config, data_folder
 from intima_streamer.service.intake import Source
 from intima_streamer.service.metrics import Metrics
@@ -85,6 +86,7 @@ class Service:
 
     async def run(self) -> None:
         """Until cancelled. Then the workers are gone and the recordings complete."""
+        keep_freed_memory()
         try:
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(self._pool.run())

@@ -32,6 +32,15 @@ def test_the_envelope_of_rf_is_that_of_the_hilbert_transform(frequency_mhz, samp
     assert misfit(intensity_of(frame), np.abs(hilbert(rf))) < 0.05
 
 
+@pytest.mark.parametrize(("frequency_mhz", "sampling_mhz"), [(7, 40), (10, 40), (6, 100)])
+def test_a_band_of_rf_is_a_band_of_its_envelope(frequency_mhz, sampling_mhz):
+    signal, levels = speckle(frequency_mhz, sampling_mhz), []
+    for kind, data in (("rf", signal.real), ("iq", signal)):
+        frame = Frame.of(data, kind, 0.77 / sampling_mhz, 0.15)
+        levels.append(Echoes(frame, tune(frame)).levels_db(np.linspace(5, 6, 8), 100))
+    assert np.std(levels[0] - levels[1]) < 0.3  # the speckle's own SD is 2 dB
+
+
 def test_an_offset_and_a_drift_leave_the_envelope_alone():
     signal = speckle(7, 40)
     rf = signal.real + 9000 + np.linspace(0, 6000, signal.shape[1])

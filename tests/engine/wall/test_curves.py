@@ -35,6 +35,9 @@ def test_runs_are_the_long_stretches_once_small_gaps_are_filled(marked, shortest
     stretches = [list(group) for key, group in groupby(range(30), filled.__getitem__) if key]
     slow = [[stretch[0], stretch[-1] + 1] for stretch in stretches if len(stretch) >= shortest]
     assert curves.runs(marked, shortest, widest_gap).tolist() == slow
+    if not widest_gap:
+        kept = [x for start, stop in slow for x in range(start, stop)]
+        assert np.flatnonzero(curves.in_runs(marked, shortest)).tolist() == kept
 
 
 @given(flags, st.sampled_from([0.0, 0.2, 0.68, 1.0]))

@@ -33,12 +33,7 @@ PAUSE_S = 0.2
 MAX_FAILED_STARTS = 3
 RETRY_S = 0.1
 MAX_RETRY_S = 10.0
-WORKER_ENVIRONMENT = {
-    "OPENBLAS_NUM_THREADS": "1",
-    # glibc would hand a step's temporary arrays back to the system, and fault them in again.
-    "MALLOC_MMAP_THRESHOLD_": str(2**25),
-    "MALLOC_TRIM_THRESHOLD_": str(2**25),
-}
+WORKER_ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1"}
 
 
 class Worker:

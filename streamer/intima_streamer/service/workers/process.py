@@ -14,6 +14,7 @@ from intima_adapters.wire import decode_frame
 from intima_adapters.wire.results import encode_untimed
 from intima_engine import InputError, Settings, State, step, warm_up
 from intima_engine.state import dump_state, load_state
+from intima_streamer.service.allocator import keep_freed_memory
 from intima_streamer.service.workers.channel import Channel, Done, Failed, Letter
 
 PR_SET_PDEATHSIG = 1
@@ -78,6 +79,7 @@ def main() -> None:
     # The closing pipe ends an idle worker. This also ends one that is compiling or hung.
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+    keep_freed_memory()
     pipe_fd, memory_fd, settings = sys.argv[1:]
     channel = Channel(socket.socket(fileno=int(pipe_fd)), int(memory_fd))
     with contextlib.suppress(ConnectionError):
