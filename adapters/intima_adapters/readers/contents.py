@@ -152,7 +152,8 @@ class CalibratedSequence(FrameSequence):
 
     def _set_timing(self, given_rate_hz: float | None) -> None:
         rate_hz, self._times_s = given_rate_hz, None
-        if rate_hz is None:
+        # A still needs no rate, and its file may well say 0.
+        if rate_hz is None and (len(self) > 1 or _is_rate(self._contents.frame_rate_hz)):
             rate_hz = self._contents.frame_rate_hz
             times_s = np.asarray(self._contents.times_s or (), float)
             if len(times_s) == len(self) > 1 and _rises(times_s):
@@ -166,6 +167,10 @@ class CalibratedSequence(FrameSequence):
                 f"it has no usable frame times: {ASSUMED_FRAME_RATE_HZ:g} Hz is assumed and no "
                 "beats are measured; give --frame-rate-hz"
             )
+
+
+def _is_rate(rate_hz: float | None) -> bool:
+    return rate_hz is not None and FRAME_RATE_RANGE_HZ[0] <= rate_hz <= FRAME_RATE_RANGE_HZ[1]
 
 
 def _rises(times_s: NDArray[np.float64]) -> bool:

@@ -1,7 +1,8 @@
 """Ultrasound DICOM, stills and cine, scaled by the region that holds the tissue picture."""
 
 import logging
-from contextlib import ExitStack
+from bisect import bisect
+from contextlib import ExitStack, suppress
 from itertools import accumulate
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 _TWO_DIMENSIONAL = 1
 _TISSUE, _COLOUR_FLOW = 1, 2
 _CENTIMETRES = 3
+_END_OF_FRAGMENTS = bytes.fromhex("feffdde000000000")
 _RESIZED = "its region is larger than the picture, which must have been resized"
 _REMEDY = "export it again, uncompressed or as JPEG baseline"
 
@@ -82,10 +84,27 @@ def _whole_frames(dataset: "Dataset", pixels: Plain) -> tuple[int, list[str]]:
     if syntax.is_deflated:
         raise InputError(f"its encoding is {syntax.name}; {_REMEDY}")
     if syntax.is_encapsulated:
-        return promised, []
+        return whole_frames(promised, _compressed_frames(promised, pixels), 1)
     element_header_bytes = 8 if syntax.is_implicit_VR else 12
     frame_bytes = get_expected_length(dataset) // promised
     return whole_frames(promised, pixels.size - element_header_bytes, frame_bytes)
+
+
+def _compressed_frames(promised: int, pixels: Plain) -> int:
+    """How many are whole. They differ in size, so in a cut-off file only decoding tells."""
+    marker_bytes = len(_END_OF_FRAGMENTS)
+    ending = pixels.array(pixels.size - marker_bytes, (marker_bytes,), np.uint8)
+    if ending.tobytes() == _END_OF_FRAGMENTS:
+        return promised
+
+    def is_lost(index: int) -> bool:
+        with suppress(InputError):
+            _screen(pixels, index, None)
+            return False
+        return True
+
+    # If even the first is lost, reading it will name the cause.
+    return max(1, bisect(range(promised), False, key=is_lost))
 
 
 def _scaled_regions(dataset: "Dataset") -> list["Dataset"]:

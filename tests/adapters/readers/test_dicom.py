@@ -40,9 +40,10 @@ def test_uneven_times_and_the_cine_rate(tmp_path):
     assert read_all(write_dicom(path, SCREENS[:3], FrameTime=None, CineRate=10))[2] == [0, 0.1, 0.2]
 
 
-def test_a_cut_off_cine_gives_every_whole_frame(tmp_path, caplog):
-    path = write_dicom(tmp_path / "a.dcm", SCREENS)
-    os.truncate(path, path.stat().st_size - 1)
+@pytest.mark.parametrize(("syntax", "lost_bytes"), [(None, 1), (uid.RLELossless, 100)])
+def test_a_cut_off_cine_gives_every_whole_frame(tmp_path, caplog, syntax, lost_bytes):
+    path = write_dicom(tmp_path / "a.dcm", SCREENS, syntax=syntax)
+    os.truncate(path, path.stat().st_size - lost_bytes)
     assert np.array_equal(read_all(path)[0], SCREENS[:4])
     assert "4 whole frames of the 5" in caplog.text
 
@@ -81,3 +82,10 @@ def test_a_scanners_jpeg_cine_that_was_shrunk_needs_its_steps():
     data, _, times_s = read_all(path, Calibration(STEPS.axial_step_mm, STEPS.lateral_step_mm))
     assert data.shape == (30, 320, 240)
     assert times_s[1] == 0.033333
+
+
+@pytest.mark.parametrize(("lost_bytes", "frames"), [(8, 30), (100, 29)])
+def test_a_scanners_jpeg_cine_that_was_cut_off(tmp_path, lost_bytes, frames):
+    whole, cut = examples.get_path("ybr_color"), tmp_path / "cut.dcm"
+    cut.write_bytes(whole.read_bytes()[:-lost_bytes])
+    assert np.array_equal(read_all(cut, STEPS)[0], read_all(whole, STEPS)[0][:frames])

@@ -92,3 +92,9 @@ def test_a_flipped_bit_is_noticed_by_the_last_frame(tmp_path, save):
     path.write_bytes(damaged)
     with pytest.raises(InputError, match="damaged"):
         read_all(path)
+
+
+@pytest.mark.parametrize("rate_hz", [0, np.nan])
+def test_a_still_needs_no_frame_rate(tmp_path, rate_hz):
+    path = write_npz(tmp_path / "a.npz", noise(frames=1), frame_rate_hz=rate_hz)
+    assert read_all(path)[2] == [0]

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, TiffImagePlugin
 
 from intima_adapters.readers import Calibration, open_sequence
 from intima_engine import Geometry, InputError
@@ -57,3 +57,24 @@ def test_a_page_of_another_size_is_named(tmp_path):
     pages = [noise(np.uint8)[0], noise(np.uint8, lines=20)[0]]
     with pytest.raises(InputError, match="frame 1: its pages differ in size"):
         read_all(write_pictures(tmp_path / "a.tiff", pages), STEPS)
+
+
+@pytest.mark.parametrize("preview_place", [0, 1, 2])
+def test_a_tiffs_preview_is_no_frame(tmp_path, preview_place):
+    frames = noise(np.uint8, frames=2)
+    pages = [(Image.fromarray(frame.T), {}) for frame in frames]
+    pages.insert(preview_place, (Image.new("L", (3, 10)), {254: 1}))
+    with TiffImagePlugin.AppendingTiffWriter(tmp_path / "a.tif", new=True) as file:
+        for page, tags in pages:
+            page.save(file, "TIFF", tiffinfo=tags)
+            file.newFrame()
+    assert np.array_equal(read_all(tmp_path / "a.tif", STEPS)[0], frames)
+
+
+def test_a_damaged_tiff_is_refused_and_prints_nothing(tmp_path, capfd):
+    path = write_pictures(tmp_path / "a.tif", noise(np.uint8, frames=1), compression="tiff_lzw")
+    data = path.read_bytes()
+    path.write_bytes(data[:20] + b"\xff" * 100 + data[120:])
+    with pytest.raises(InputError, match="damaged"):
+        open_sequence(path, STEPS)
+    assert capfd.readouterr().err == ""
