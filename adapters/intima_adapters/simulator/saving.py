@@ -1,7 +1,8 @@
 """A simulated sequence as `.npz`, with its truth as the reference curves."""
 
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,27 +11,33 @@ import numpy as np
 from numpy.lib import format as npy
 
 from intima_adapters.exports.atomic import atomic_path
+from intima_adapters.readers import printable
 from intima_adapters.simulator.simulator import Simulator
 from intima_adapters.simulator.truth import Truth
+from intima_engine import InputError
 
 VERSION = 1
 
 
 def save_npz(
-    simulator: Simulator, frames: int, path: Path, on_frame: Callable[[], object] = lambda: None
+    simulator: Simulator,
+    frames: int,
+    path: Path,
+    watch: Callable[[Iterable[int]], Iterable[int]] = iter,
 ) -> None:
-    """Holds one frame at a time. LI and MA are NaN where they cannot be seen, as in a tracing."""
+    """Holds one frame at a time. LI and MA are NaN where they cannot be seen, as in a tracing.
+
+    The frames' indices pass through `watch` as they are simulated.
+    """
+    if path.exists() and not _is_replaceable(path):
+        raise InputError(f"{printable(path)} exists and is no simulation; choose another name")
     scene, geometry = simulator.scene, simulator.geometry
 
-    def samples(index: int) -> Any:
-        on_frame()
-        return simulator.frame(index).data
-
-    def from_truth(pick: Callable[[Truth], Any]) -> Callable[[int], Any]:
-        return lambda index: pick(simulator.truth(index))
+    def from_truth(pick: Callable[[Truth], Any]) -> Iterator[Any]:
+        return map(pick, map(simulator.truth, range(frames)))
 
     by_frame = {
-        "frames": samples,
+        "frames": (simulator.frame(index).data for index in watch(range(frames))),
         "li_mm": from_truth(lambda truth: np.where(truth.visible, truth.li_mm, np.nan)),
         "ma_mm": from_truth(lambda truth: np.where(truth.visible, truth.ma_mm, np.nan)),
         "near_mm": from_truth(lambda truth: truth.near_mm),
@@ -50,18 +57,24 @@ def save_npz(
         "scene": msgspec.json.encode(scene).decode(),
     }
     with atomic_path(path) as part, zipfile.ZipFile(part, "w") as archive:
-        for name, row in by_frame.items():
-            _write_rows(archive, name, row, frames)
+        for name, rows in by_frame.items():
+            _write_rows(archive, name, rows, frames)
         for name, value in whole.items():
             with archive.open(f"{name}.npy", "w") as member:
                 np.save(member, value)
 
 
-def _write_rows(archive: zipfile.ZipFile, name: str, row: Callable[[int], Any], rows: int) -> None:
+def _is_replaceable(path: Path) -> bool:
+    """An earlier simulation can be made again; an exam of the same name cannot."""
+    with suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
+        return {"scene.npy", "beat_times_s.npy"} <= set(archive.namelist())
+    return path.stat().st_size == 0
+
+
+def _write_rows(archive: zipfile.ZipFile, name: str, rows: Iterable[Any], count: int) -> None:
     with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-        for index in range(rows):
-            values = np.asarray(row(index))
+        for index, values in enumerate(map(np.asarray, rows)):
             if index == 0:
-                layout = npy.header_data_from_array_1_0(values) | {"shape": (rows, *values.shape)}
+                layout = npy.header_data_from_array_1_0(values) | {"shape": (count, *values.shape)}
                 npy.write_array_header_1_0(member, layout)
             member.write(values.tobytes())

@@ -1,7 +1,6 @@
 """`intima segment`: every frame of each file, as the live service would analyse it."""
 
 import os
-import signal
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -9,6 +8,7 @@ from typing import Annotated
 import typer
 
 from intima_streamer.cli import options
+from intima_streamer.cli.stopping import interrupt_on_signals
 
 
 def segment(
@@ -77,7 +77,7 @@ def segment(
         workers=workers,
         cluster=cluster,
     )
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Unfinished outputs are removed.
+    interrupt_on_signals()  # Unfinished outputs are removed.
     try:
         request.run()
     except BrokenPipeError:

@@ -1,7 +1,6 @@
 """`intima simulate`: phantom frames, live or into a file."""
 
 import logging
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -14,6 +13,7 @@ from intima_streamer.cli.publishing import (
     StreamName,
     TrustedNetwork,
 )
+from intima_streamer.cli.stopping import interrupt_on_signals, until_signalled
 
 if TYPE_CHECKING:
     from intima_adapters.simulator import Scene, Simulator
@@ -91,7 +91,8 @@ def simulate(
         _save(simulator, frames or FILE_FRAMES, output)
         return
     names = _stream_names(stream, streams)
-    with FramePublisher(publish or DEFAULT_SOURCE, keys, trusted_network) as publisher:
+    endpoint = publish or DEFAULT_SOURCE
+    with until_signalled(), FramePublisher(endpoint, keys, trusted_network) as publisher:
         _publish(simulator, publisher, names, frames)
 
 
@@ -118,33 +119,25 @@ def _stream_names(stream: str, streams: int) -> list[str]:
 
 
 def _save(simulator: "Simulator", frames: int, output: Path) -> None:
-    from rich.console import Console
-    from rich.progress import Progress
-
     from intima_adapters.simulator.saving import save_npz
     from intima_engine import InputError
+    from intima_streamer.terminal import with_progress
 
     if output.suffix.lower() != ".npz":
         raise InputError(f"--output is {output.name!r}; the file's name must end in .npz")
-    console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
-        task = progress.add_task("Simulating", total=frames)
-        save_npz(simulator, frames, output, lambda: progress.advance(task))
+    interrupt_on_signals()  # An unfinished file is removed.
+    save_npz(simulator, frames, output, lambda indices: with_progress(indices, frames, "frames"))
     log.info("Saved %d frames to %s", frames, output)
 
 
 def _publish(
     simulator: "Simulator", publisher: "FramePublisher", streams: list[str], frames: int | None
 ) -> None:
-    import signal
-
     from intima_adapters.simulator.live import publish_live
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with suppress(KeyboardInterrupt):
-        log.info("Waiting for a subscriber on %s", publisher.endpoint)
-        while not any(map(publisher.has_subscriber, streams)):
-            publisher.wait_for_subscriber(streams[0], timeout_s=0.1)
-        log.info("Publishing at %g Hz", simulator.scene.frame_rate_hz)
-        for _ in publish_live(simulator, publisher, streams, frames):
-            pass
+    log.info("Waiting for a subscriber on %s", publisher.endpoint)
+    while not any(map(publisher.has_subscriber, streams)):
+        publisher.wait_for_subscriber(streams[0], timeout_s=0.1)
+    log.info("Publishing at %g Hz", simulator.scene.frame_rate_hz)
+    for _ in publish_live(simulator, publisher, streams, frames):
+        pass

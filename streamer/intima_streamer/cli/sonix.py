@@ -14,7 +14,7 @@ from intima_streamer.cli.publishing import (
     StreamName,
     TrustedNetwork,
 )
-from intima_streamer.cli.stopping import run_until_signalled
+from intima_streamer.cli.stopping import until_signalled
 
 if TYPE_CHECKING:
     from intima_adapters.sonix.link import Address
@@ -44,6 +44,8 @@ def sonix(
     trusted_network: TrustedNetwork = False,
 ) -> None:
     """Publish an Ultrasonix scanner's live RF, taken from the Plus Toolkit's PlusServer."""
+    import asyncio
+
     from intima_adapters.sonix.adapter import Adapter
     from intima_adapters.sonix.link import Address
     from intima_adapters.sonix.preset import Preset
@@ -55,12 +57,12 @@ def sonix(
         _check(address, None if calibration == (None, None, None) else Preset.given(*calibration))
         return
     preset = Preset.given(*calibration)
-    with FramePublisher(publish, keys, trusted_network) as publisher:
+    with until_signalled(), FramePublisher(publish, keys, trusted_network) as publisher:
         adapter = Adapter(address, preset, publisher, stream)
         log.info("Publishing the frames of %s as %s on %s", address, stream, publisher.endpoint)
         # A service that is already running connects within this time, and misses no frame.
         publisher.wait_for_subscriber(stream, timeout_s=0.5)
-        run_until_signalled(adapter.run())
+        asyncio.run(adapter.run())
 
 
 def _check(address: "Address", preset: "Preset | None") -> None:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from intima_streamer.cli.options import AxialStep, FrameRate, LateralStep, calibration_from
-from intima_streamer.cli.stopping import run_until_signalled
+from intima_streamer.cli.stopping import until_signalled
 
 if TYPE_CHECKING:
     from intima_engine import Frame
@@ -41,12 +41,14 @@ def standin(
     frame_rate_hz: FrameRate = None,
 ) -> None:
     """Stand in for PlusServer, so that `intima sonix` can be tried without a scanner."""
+    import asyncio
+
     from intima_adapters.readers import open_sequence
     from intima_adapters.simulator import Scene, Simulator
     from intima_adapters.sonix.rehearsal import require_faults
 
     require_faults(faults := fault or [])
-    with ExitStack() as resources:
+    with until_signalled(), ExitStack() as resources:
         if file is None:
             scene = Scene(frame_rate_hz=frame_rate_hz) if frame_rate_hz else Scene()
             frames, rate_hz = map(Simulator(scene).frame, itertools.count()), scene.frame_rate_hz
@@ -55,7 +57,7 @@ def standin(
             sequence = resources.enter_context(open_sequence(file, calibration))
             frames = map(sequence.read, itertools.cycle(range(len(sequence))))
             rate_hz = sequence.frame_rate_hz
-        run_until_signalled(_serve(port, header_version, frames, rate_hz, faults))
+        asyncio.run(_serve(port, header_version, frames, rate_hz, faults))
 
 
 async def _serve(

@@ -1,17 +1,20 @@
-"""Running a source that has no end of its own."""
+"""Ending a command in good order, on SIGTERM as on Ctrl-C."""
 
 import signal
-from collections.abc import Coroutine
-from contextlib import suppress
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 
-def run_until_signalled(job: Coroutine[Any, Any, None]) -> None:
-    """SIGINT and SIGTERM cancel `job`, and are no error."""
-    import asyncio
-
+def interrupt_on_signals() -> None:
+    """From now on SIGINT and SIGTERM raise `KeyboardInterrupt`, or cancel an `asyncio.run`."""
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
-    # A shell starts a background command with SIGINT ignored, and asyncio leaves that as it is.
+    # A shell starts a background command with SIGINT ignored, and Python leaves that as it is.
     signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@contextmanager
+def until_signalled() -> Iterator[None]:
+    """For a source of frames, to which being stopped is no error."""
+    interrupt_on_signals()
     with suppress(KeyboardInterrupt):
-        asyncio.run(job)
+        yield

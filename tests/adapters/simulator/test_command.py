@@ -22,6 +22,11 @@ SMALL = ("--set", "lines=32", "--set", "samples=800", "--depth-mm", "12")
 SIZE = {"lines": 32, "samples": 800, "depth_mm": 12}
 
 
+@pytest.fixture(autouse=True)
+def keep_signal_handlers(monkeypatch):
+    monkeypatch.setattr(signal, "signal", lambda *_: None)
+
+
 def simulate(*arguments):
     result = CliRunner().invoke(
         build_app(), ["simulate", *map(str, arguments)], catch_exceptions=False
@@ -61,6 +66,20 @@ def test_a_saved_file_holds_the_frames_and_their_truth(tmp_path):
         for name in ("li_mm", "ma_mm", "near_mm"):
             assert np.array_equal(archive[name][2], getattr(simulator.truth(2), name))
     assert list(tmp_path.iterdir()) == [path]
+
+
+def test_it_replaces_a_simulation_but_never_an_exam(tmp_path):
+    path = tmp_path / "a.npz"
+    for frames in (1, 2):
+        simulate("--output", path, "--frames", frames, *SMALL)
+    with open_sequence(path) as sequence:
+        assert len(sequence) == 2
+    np.savez(path, frames=np.ones((1, 8, 32)))
+    for exam in (path.read_bytes(), path.read_bytes()[:100]):
+        path.write_bytes(exam)
+        with pytest.raises(InputError, match="exists and is no simulation"):
+            simulate("--output", path, "--frames", 1, *SMALL)
+        assert path.read_bytes() == exam
 
 
 def test_a_saved_file_keeps_uneven_timing(tmp_path):
