@@ -1,4 +1,4 @@
-"""Finding numba a cache folder on a read-only install, where it would fail on import."""
+"""Finding numba a cache folder on a read-only install, so that the engine compiles once."""
 
 import os
 import stat

@@ -6,9 +6,13 @@ Those modules import what is heavy (numpy included) inside their functions, to k
 import logging
 import os
 import sys
+from contextlib import suppress
 from importlib import import_module
+from typing import Annotated
 
 import typer
+
+from intima_streamer.numba_cache import ensure_numba_cache
 
 COMMANDS = (
     "demo",
@@ -29,15 +33,31 @@ COMMANDS = (
 def build_app() -> typer.Typer:
     app = typer.Typer(
         help="Outline the carotid artery's far wall in ultrasound. For research use only.",
-        no_args_is_help=True,
         add_completion=False,
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
     )
-    app.callback()(lambda: None)
+    app.callback()(_before_any_command)
     for name in COMMANDS:
         app.command(name)(getattr(import_module(f"{__name__}.{name}"), name))
     return app
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"intima {version('intima')}")
+        raise typer.Exit
+
+
+def _before_any_command(
+    _version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    with suppress(OSError):  # Without a cache the engine still runs, and compiles each time.
+        ensure_numba_cache()
 
 
 def main() -> None:
@@ -46,7 +66,11 @@ def main() -> None:
     # One frame is too small a job for a BLAS thread pool, which only takes the workers' cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
-        build_app()()
+        sys.exit(build_app()(sys.argv[1:] or ["--help"], standalone_mode=False))
+    except typer.TyperException as error:
+        cause = " ".join(error.format_message().split()).rstrip(".")
+        print(f"intima: {cause}; see --help", file=sys.stderr)
+        sys.exit(error.exit_code)
     except Exception as error:
         from intima_engine import InputError
 

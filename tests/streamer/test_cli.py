@@ -1,0 +1,59 @@
+"""What every `intima` command shares."""
+
+import os
+import sys
+import tempfile
+from importlib.metadata import version
+
+import pytest
+
+from intima_streamer import cli, numba_cache
+
+
+@pytest.fixture
+def intima(monkeypatch, capsys):
+    """Gives the exit status, standard output and standard error."""
+    monkeypatch.setattr(os, "environ", dict(os.environ))
+    monkeypatch.setattr(cli.logging, "basicConfig", lambda **_: None)
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["intima", *arguments])
+        with pytest.raises(SystemExit) as ending:
+            cli.main()
+        return ending.value.code, *capsys.readouterr()
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["segmnt"], "segmnt"),
+        (["segment"], "Missing argument"),
+        (["segment", "a.rf", "--fromat", "csv"], "--fromat"),
+        (["replay", "a.rf", "--speed", "1,5"], "--speed"),
+        (["serve", "--workers"], "--workers"),
+    ],
+)
+def test_a_mistyped_command_gets_one_line_that_names_the_cause(intima, arguments, cause):
+    status, output, errors = intima(*arguments)
+    assert (status, output, errors.count("\n")) == (2, "", 1)
+    assert errors.startswith("intima: ")
+    assert cause in errors
+
+
+def test_alone_it_lists_the_commands(intima):
+    assert set(cli.COMMANDS) <= set(intima()[1].split())
+
+
+def test_the_version(intima):
+    assert intima("--version") == (0, f"intima {version('intima')}\n", "")
+
+
+def test_any_command_gets_a_cache_on_a_read_only_install(intima, monkeypatch, tmp_path):
+    monkeypatch.setattr(numba_cache, "_can_write_in", lambda _: False)
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "missing"))
+    assert "absent.rf" in intima("info", "absent.rf")[0]
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    intima("info", "absent.rf")
+    assert os.environ["NUMBA_CACHE_DIR"] == str(next(tmp_path.iterdir()))
