@@ -59,7 +59,7 @@ def default_answer(sighting: Sighting, geometry: Geometry) -> Answer:
         sighting.lumen.diameter_mm,
         outline.plaques,
         sighting.track.guided,
-        new_view=sighting.match == 0,
+        new_view=sighting.new_view,
     )
 
 

@@ -39,6 +39,8 @@ class State:
     watch: Watch = field(default_factory=Watch)
     paper: PaperTrack | None = None
     history: History = field(default_factory=History)
+    untimed_frames: int = 0
+    """How many in a row have borne the same time."""
 
 
 def _json_type(annotation: Any) -> Any:

@@ -25,6 +25,8 @@ SMALLEST_MM = 8.0
 WIDEST_MM = 190.0
 UNTIMED_S = 0.04
 """Between frames that bear the same time, so that searching goes on without a clock."""
+MOST_UNTIMED = 16
+"""After this many such frames the clock has stopped, and the beats would never grow old."""
 NEW_VIEW_S = 1.0
 """A pause after which measuring starts afresh, as it must when the probe has jumped."""
 
@@ -46,6 +48,7 @@ def step(
         state = _obey(action, state, frame.geometry)
     time_s = float(frame.time_s)
     elapsed_us = 0 if state.time_s is None else round(abs(time_s - state.time_s) * 1e6)
+    untimed = 0 if elapsed_us else state.untimed_frames + 1
     stopwatch = Stopwatch(clock)
     watch, paper_track = state.watch, state.paper
     try:
@@ -61,7 +64,7 @@ def step(
     history, measurements = measure(
         state.history,
         frame.seq,
-        NEW_VIEW_S if answer.new_view else elapsed_us / 1e6,
+        NEW_VIEW_S if answer.new_view or untimed > MOST_UNTIMED else elapsed_us / 1e6,
         time_s,
         answer.x_mm,
         answer.thickness_mm,
@@ -88,7 +91,7 @@ def step(
         stage_s=stopwatch.stage_s if clock else {},
     )
     has_tracked = state.has_tracked or tracking
-    return State(frame.geometry, time_s, has_tracked, watch, paper_track, history), result
+    return State(frame.geometry, time_s, has_tracked, watch, paper_track, history, untimed), result
 
 
 def _obey(action: Action, state: State, geometry: Geometry) -> State:

@@ -8,6 +8,7 @@ import pytest
 from intima_adapters.simulator import Jump, Lesion, Lift, Shadow, Simulator, draw_scene
 from tests.benchmarks import accuracy_files as files
 from tests.benchmarks import accuracy_scoring as scoring
+from tests.benchmarks.accuracy_scenes import SUBSETS
 from tests.engine.scenes import run, simulator
 from tests.needs import shared
 
@@ -135,6 +136,13 @@ def test_scenes_that_once_fooled_the_search(family, seed):
     score = scoring.score_wall(scoring.track_scene(Simulator(draw_scene(family, seed)), 3))
     assert score["has_imt"] == [family == "healthy"] * 3
     assert not any(score["wrong"])
+
+
+def test_a_vein_floor_with_a_seeming_plaque_loses_to_the_artery_over_it():
+    exam = Simulator(SUBSETS["lookalike"].scene(1005, False))
+    score = scoring.score_wall(scoring.track_scene(exam, 2))
+    assert all(score["has_imt"])
+    assert not any(score["wrong"] + score["false_plaque"])
 
 
 @pytest.mark.parametrize("name", files.HEALTHY_FILES)

@@ -115,6 +115,20 @@ def test_a_stack_of_unrelated_pictures_is_measured_one_by_one():
     assert [result.imt_mm for result in results] == pytest.approx([0.5, 0.9] * 6, abs=0.05)
 
 
+def test_beats_do_not_outlive_a_stopped_clock():
+    frames = list(simulator().frames(70))
+    results = run(frames + frames[-1:] * 20)
+    assert results[69].measurements.beats
+    assert not results[-1].measurements.beats
+
+
+def test_bad_samples_away_from_a_tracked_wall_do_not_end_the_track():
+    frames = [replace(f, data=f.data * 1.0, time_s=3.0 * f.seq) for f in simulator().frames(5)]
+    for frame in frames[1:]:
+        frame.data[:, 5] = np.nan
+    assert {result.status for result in run(frames)} == {"tracking"}
+
+
 def two_arteries(index):
     upper, lower = simulator(imt_mm=0.6).frame(index), simulator(imt_mm=0.9, seed=1).frame(index)
     data = np.hstack([upper.data, lower.data])

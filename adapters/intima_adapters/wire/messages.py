@@ -41,7 +41,7 @@ class FrameHeader(msgspec.Struct, frozen=True):
     samples: int
     axial_step_mm: float
     lateral_step_mm: float
-    depth_origin_mm: float = 0.0
+    depth_origin_mm: float | None = None  # Many languages write an absent value as nil.
 
 
 class StatusMessage(msgspec.Struct, frozen=True):
@@ -155,7 +155,7 @@ def _frame(header: FrameHeader, samples: Part) -> Frame:
         header.samples,
         header.axial_step_mm,
         header.lateral_step_mm,
-        header.depth_origin_mm,
+        header.depth_origin_mm or 0.0,
     )
     dtype = np.dtype(header.dtype)
     expected = header.lines * header.samples * dtype.itemsize

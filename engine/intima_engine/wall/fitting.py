@@ -28,6 +28,7 @@ STIFFNESS = 120.0
 """Beta, per mm squared of step from one column to the next."""
 
 KNEE_MM = 0.08
+"""The step beyond which smoothness costs only linearly."""
 
 EXPLORATION = Exploration(particles=4, iterations=80, tau=6.0, radius_mm=0.012, diameter=1)
 
@@ -63,6 +64,7 @@ ACROSS_WALL = Approach(Window(1.4, 1.0, 2.8), 0.0, 0.4, 1.5, (3, 3))
 """When only the wall's whereabouts are known."""
 
 LEARNT_SHARE = 0.4
+"""Of each tissue's weights, when the prediction is fully trusted."""
 
 
 def posterior_of(
@@ -70,18 +72,18 @@ def posterior_of(
 ) -> Posterior:
     top_mm = bands.top_mm + _WINDOW_DEPTH_MM
     return Posterior(
-        window_costs(bands, costs, predicted_mm, approach.trust),
-        top_mm,
-        ROW_MM,
-        np.arange(top_mm.shape[1]),
-        top_mm[:, 1:] - top_mm[:, :-1],
-        False,
-        np.array([li_stiffness, STIFFNESS]),
-        KNEE_MM,
-        predicted_mm[MA] - predicted_mm[LI],
-        1 / (2 * approach.thickness_sd_mm**2),
-        approach.thickness_most_nats,
-        THINNEST_MM,
+        costs=window_costs(bands, costs, predicted_mm, approach.trust),
+        top_mm=top_mm,
+        row_mm=ROW_MM,
+        node_columns=np.arange(top_mm.shape[1]),
+        expected_steps_mm=top_mm[:, 1:] - top_mm[:, :-1],
+        free_tilt=False,
+        stiffness=np.array([li_stiffness, STIFFNESS]),
+        knee_mm=KNEE_MM,
+        thickness_mm=predicted_mm[MA] - predicted_mm[LI],
+        thickness_weight=1 / (2 * approach.thickness_sd_mm**2),
+        thickness_limit=approach.thickness_most_nats,
+        thinnest_mm=THINNEST_MM,
     )
 
 

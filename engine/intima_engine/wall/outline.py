@@ -14,7 +14,10 @@ from intima_engine.wall.edges import Layers, leading_edges
 from intima_engine.wall.plaque import find_plaques, least_bulge_mm
 from intima_engine.wall.visibility import SHORTEST_STRETCH, visibility
 
-THINNEST_MM = 0.28
+RESOLVED_MM = 0.28
+"""Just over the closest that the curves may lie: at that limit they are held apart, not seen."""
+THINNING = 0.35
+"""The share by which a stretch may be thinner than the wall around it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,25 +59,27 @@ def outline_of(x_mm: Floats, bands: Bands, fitted_mm: Floats) -> Outline:
     plaques, in_plaque = find_plaques(
         x_mm, curves_mm, thickness_mm, surrounding_mm, layers, ma_seen, double
     )
-    plausible = (bulge_mm < least_bulge_mm(surrounding_mm)) & (bulge_mm > -0.35 * surrounding_mm)
-    resolved = thickness_mm >= THINNEST_MM
+    plausible = (bulge_mm < least_bulge_mm(surrounding_mm)) & (
+        bulge_mm > -THINNING * surrounding_mm
+    )
+    resolved = thickness_mm >= RESOLVED_MM
     valid = in_runs(np.where(in_plaque, ma_seen, double & plausible) & resolved, SHORTEST_STRETCH)
 
     known = (li_seen | in_plaque) & resolved
-    thickness_mm = np.maximum(bridge(thickness_mm, known, 0), THINNEST_MM)
+    thickness_mm = np.maximum(bridge(thickness_mm, known, 0), RESOLVED_MM)
     curves_mm[LI] = curves_mm[MA] - thickness_mm / cosine
     return Outline(
-        curves_mm,
-        cosine,
-        thickness_mm,
-        surrounding_mm,
-        ma_seen,
-        in_plaque,
-        valid,
-        valid & ~in_plaque,
-        plaques,
-        layers,
-        bands.compressed,
+        curves_mm=curves_mm,
+        cosine=cosine,
+        thickness_mm=thickness_mm,
+        surrounding_mm=surrounding_mm,
+        ma_seen=ma_seen,
+        in_plaque=in_plaque,
+        valid=valid,
+        usable=valid & ~in_plaque,
+        plaques=plaques,
+        layers=layers,
+        compressed=bands.compressed,
     )
 
 

@@ -28,7 +28,9 @@ LEAST_ROOF_DB = 4.0
 """A floor that rises less, or has no more of a roof, could only be refused after its fitting."""
 VESSEL_DB = 16.0
 """With this much of both there is a vessel, and the operator is told about its wall."""
+PLAQUE_HANDICAP = 0.1
 COLUMNS_TO_PROVE_PLAQUE = 2
+COLUMNS_PER_DOUBT = 25
 MARKED_ALLOWANCE = 0.4
 """The operator's word makes up for this much doubt, and for any about the vessel."""
 MARK_SLACK_MM = 1.3
@@ -79,10 +81,17 @@ def find_wall(scan: Scan, chosen_mm: Floats | None = None) -> Finding | str:
             )
             if findings[-1].doubt < BEYOND_DOUBT:
                 break
-    best = min(findings, key=lambda finding: finding.doubt, default=None)
-    if best is not None and best.doubt < REFUSED:
+    best = min((each for each in findings if each.doubt < REFUSED), key=_rank, default=None)
+    if best is not None:
         return best
     return reasons.NO_DOUBLE_LINE if in_vessel else reasons.NO_VESSEL
+
+
+def _rank(finding: Finding) -> float:
+    """Among walls that pass, a plain double line counts for more than what lies around it."""
+    return (
+        finding.doubt + finding.wall_doubt / 2 + PLAQUE_HANDICAP * bool(finding.fit.outline.plaques)
+    )
 
 
 def find_marked_wall(scan: Scan, mark: Action) -> Finding | str:
@@ -135,10 +144,10 @@ def _passes(fit: Fit, mark: Action, x_mm: Floats) -> bool:
 
 
 def _wall_on(scan: Scan, survey: Survey, floor: Floor) -> Fit | None:
-    return min(_readings(scan, survey, floor), key=_shortfall, default=None)
+    return min(_candidate_fits(scan, survey, floor), key=_shortfall, default=None)
 
 
-def _readings(scan: Scan, survey: Survey, floor: Floor) -> Iterator[Fit]:
+def _candidate_fits(scan: Scan, survey: Survey, floor: Floor) -> Iterator[Fit]:
     """The floor as a healthy wall and, unless that explains all of it, as a wall with plaque."""
     ma_mm, clear, imt_mm = floor.depth_mm, floor.seen, TYPICAL_IMT_MM
     floor_mm = smooth(bridge(ma_mm, clear, 8), 3.0)
@@ -174,9 +183,9 @@ def _refined(scan: Scan, guides_mm: Floats, *approaches: Approach) -> Fit | None
 
 
 def _shortfall(fit: Fit) -> float:
-    """Orders readings of one wall: best is little doubt, a smooth MA and much of it explained."""
+    """Orders fits of one wall: best is little doubt, a smooth MA and much of it explained."""
     outline = fit.outline
     ma_mm = outline.curves_mm[MA]
     kink_mm = np.abs(ma_mm - smooth(ma_mm, 6.0, 2))[outline.valid].max()
     explained = outline.explained_columns - COLUMNS_TO_PROVE_PLAQUE * bool(outline.plaques)
-    return float(wall_doubt(outline) + kink_mm / 2 - explained / 25)
+    return float(wall_doubt(outline) + kink_mm / 2 - explained / COLUMNS_PER_DOUBT)

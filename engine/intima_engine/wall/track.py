@@ -50,8 +50,10 @@ class Sighting:
     lumen: Lumen
     doubt: float
     match: float
-    """How much it looks like the last frame's wall: 1 when the same, 0 when it is a new one."""
+    """How much its echoes look like the last frame's, up to 1."""
     track: Track
+    new_view: bool = False
+    """Whether it may be another wall than the last frame's, or the same from elsewhere."""
 
 
 def begin_track(scan: Scan, finding: Finding) -> Sighting:
@@ -61,20 +63,20 @@ def begin_track(scan: Scan, finding: Finding) -> Sighting:
     )
     lumen = lumen_of(scan.echoes, fit, outline.curves_mm[MA] - near_mm)
     track = Track(
-        scan.echoes.receiver,
-        outline.curves_mm,
-        1,
-        outline.ma_seen,
-        int(np.count_nonzero(outline.valid)),
-        bool(outline.plaques),
-        motion.pattern_about(fit.bands, outline.curves_mm),
-        fit.mixtures,
-        estimate_stiffness(outline.curves_mm, outline.valid),
-        lumen.near_gap_mm,
-        finding.vessel_doubt,
-        finding.guided,
+        receiver=scan.echoes.receiver,
+        curves_mm=outline.curves_mm,
+        solutions=1,
+        seen=outline.ma_seen,
+        valid_columns=int(np.count_nonzero(outline.valid)),
+        has_plaque=bool(outline.plaques),
+        pattern=motion.pattern_about(fit.bands, outline.curves_mm),
+        mixtures=fit.mixtures,
+        li_stiffness=estimate_stiffness(outline.curves_mm, outline.valid),
+        near_gap_mm=lumen.near_gap_mm,
+        vessel_doubt=finding.vessel_doubt,
+        guided=finding.guided,
     )
-    return Sighting(outline, lumen, finding.doubt, 0.0, track)
+    return Sighting(outline, lumen, finding.doubt, 0.0, track, new_view=True)
 
 
 def estimate_stiffness(curves_mm: Floats, valid: Flags) -> float:
@@ -105,18 +107,18 @@ def follow(scan: Scan, track: Track, elapsed_s: float) -> Sighting:
     share = max(1 / (track.solutions + 1), min(elapsed_s / MEMORY_S, 1.0))
     averaged_mm = _averaged(predicted_mm, outline, share)
     moved = Track(
-        track.receiver,
-        averaged_mm,
-        track.solutions + 1,
-        outline.ma_seen,
-        int(np.count_nonzero(outline.valid)),
-        bool(outline.plaques),
-        motion.pattern_about(bands, averaged_mm),
-        fit.mixtures,
-        track.li_stiffness,
-        lumen.near_gap_mm,
-        track.vessel_doubt,
-        track.guided,
+        receiver=track.receiver,
+        curves_mm=averaged_mm,
+        solutions=track.solutions + 1,
+        seen=outline.ma_seen,
+        valid_columns=int(np.count_nonzero(outline.valid)),
+        has_plaque=bool(outline.plaques),
+        pattern=motion.pattern_about(bands, averaged_mm),
+        mixtures=fit.mixtures,
+        li_stiffness=track.li_stiffness,
+        near_gap_mm=lumen.near_gap_mm,
+        vessel_doubt=track.vessel_doubt,
+        guided=track.guided,
     )
     return Sighting(outline, lumen, wall_doubt(outline) + track.vessel_doubt, match, moved)
 

@@ -12,8 +12,6 @@ SHORTEST_STRETCH = columns_in(2.25)
 LEAST_ADVENTITIA_RISE_DB = 5.0
 LEAST_CONTRAST_DB = 12.0
 DARKER_INSIDE_DB = 3.0
-MURKY_DB = 13.0
-"""With a lumen this much brighter than the rest, the artery has left the picture's plane."""
 BURIED_DB = 6.0
 """With an echo this much brighter inside the wall, LI lies on clutter over the true intima."""
 DIMMEST_CAP_DB = -14.0
@@ -25,12 +23,14 @@ class Limits(NamedTuple):
     intima_db: float
     adventitia_db: float
     shadow_db: float
+    murky_db: float
+    """With a lumen this much brighter than the rest, the artery has left the picture's plane."""
     pause: float
     """Two echoes are resolved when the level falls between them."""
 
 
-LINEAR = Limits(4.0, -32.0, -20.0, -24.0, 0.0)
-COMPRESSED = Limits(2.5, -48.0, -27.0, -33.0, 0.6)
+LINEAR = Limits(4.0, -32.0, -20.0, -24.0, 9.0, 0.0)
+COMPRESSED = Limits(2.5, -48.0, -27.0, -33.0, 13.0, 0.6)
 """A scanner's grey map pushes faint echoes nearly to black, and its smoothing fills in the dark
 media until only a ledge is left."""
 
@@ -56,7 +56,7 @@ def visibility(layers: Layers, compressed: bool) -> tuple[Flags, Flags, Flags]:
     both = li_seen & ma_seen
     double = (
         both
-        & (lumen_db < quantile(lumen_db, both, 0.4) + MURKY_DB)
+        & (lumen_db < quantile(lumen_db, both, 0.4) + limits.murky_db)
         & (layers.pause < limits.pause)
         & (layers.inside_db < adventitia_db - DARKER_INSIDE_DB)
     )

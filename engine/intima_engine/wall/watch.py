@@ -8,7 +8,7 @@ import numpy as np
 from intima_engine import reasons
 from intima_engine.actions import Action
 from intima_engine.echo.band import Echoes
-from intima_engine.echo.receiver import tune
+from intima_engine.echo.receiver import BadSamplesError, tune
 from intima_engine.frame import Frame
 from intima_engine.model.posterior import MA
 from intima_engine.wall import search
@@ -29,7 +29,10 @@ AUDIT_S = 1.0
 CALM_AUDIT_S = 5.0
 """The same, while the track explains all of its wall."""
 MORE_COLUMNS = 3
+"""What a search must explain beyond the track, to replace it."""
 ELSEWHERE_MM = 1.0
+"""Curves this far apart are on different walls."""
+LOWER_ECHO_MM = 0.2
 
 ScanOf = Callable[[Echoes], Scan]
 
@@ -56,9 +59,14 @@ def watch_frame(
         chosen = track if track.guided else None
         if not _is_sound(followed, track):
             lookout, found = _look(frame, scan_of, lookout.alerted(), chosen)
+            if isinstance(found, Sighting) and followed.match >= LEAST_MATCH:
+                found = replace(found, new_view=_lie_apart(followed, found))
         elif _audit_is_due(followed, lookout):
-            lookout, fresh = _look(frame, scan_of, lookout.alerted(), chosen)
-            found = _audited(followed, fresh)
+            try:
+                lookout, fresh = _look(frame, scan_of, lookout.alerted(), chosen)
+                found = _audited(followed, fresh)
+            except BadSamplesError:  # They lie away from the wall, or following had met them.
+                lookout = lookout.found()
     if isinstance(found, str):
         return Watch(None, lookout, watch.mark), found
     return Watch(found.track, lookout), found
@@ -78,23 +86,28 @@ def _audit_is_due(followed: Sighting, lookout: Lookout) -> bool:
 
 
 def _audited(followed: Sighting, fresh: Sighting | str) -> Sighting:
-    """The better of the two, with what the search has learnt about the vessel."""
+    """The better of the two, with what the search has learnt about the vessel and scanner."""
     track = followed.track
     if isinstance(fresh, str):
         doubted = replace(track, vessel_doubt=track.vessel_doubt + BENEFIT_OF_DOUBT)
         return replace(followed, track=doubted)
-    apart_mm = np.abs(fresh.outline.curves_mm[MA] - followed.outline.curves_mm[MA])
-    if np.median(apart_mm[fresh.outline.valid]) > ELSEWHERE_MM:
+    if _lie_apart(followed, fresh):
         return fresh if fresh.doubt < followed.doubt - BENEFIT_OF_DOUBT else followed
     gained = fresh.outline.explained_columns - followed.outline.explained_columns
     if gained >= MORE_COLUMNS or fresh.doubt < followed.doubt - BENEFIT_OF_DOUBT:
-        return replace(fresh, match=followed.match)
+        return replace(fresh, new_view=False)
     # A change of near wall would break the diameter's waveform, so only a lumen echo under the
     # present one takes its place.
     ours_mm, theirs_mm = followed.lumen.diameter_mm, fresh.lumen.diameter_mm
-    if theirs_mm is not None and (ours_mm is None or theirs_mm < ours_mm - 0.2):
+    if theirs_mm is not None and (ours_mm is None or theirs_mm < ours_mm - LOWER_ECHO_MM):
         track = replace(track, near_gap_mm=fresh.track.near_gap_mm)
-    return replace(followed, track=replace(track, vessel_doubt=fresh.track.vessel_doubt))
+    track = replace(track, receiver=fresh.track.receiver, vessel_doubt=fresh.track.vessel_doubt)
+    return replace(followed, track=track)
+
+
+def _lie_apart(followed: Sighting, fresh: Sighting) -> bool:
+    apart_mm = np.abs(fresh.outline.curves_mm[MA] - followed.outline.curves_mm[MA])
+    return bool(np.median(apart_mm[fresh.outline.valid]) > ELSEWHERE_MM)
 
 
 def _look(
@@ -103,7 +116,7 @@ def _look(
     """Search, unless there is no signal or this picture has just been searched in vain."""
     glance_db = glance(frame)
     if not has_signal(glance_db):
-        return lookout.alerted(), reasons.NO_SIGNAL
+        return replace(lookout.alerted(), since_search_s=0.0), reasons.NO_SIGNAL
     lookout = lookout.having_seen(glance_db)
     if not lookout.may_search:
         return lookout, lookout.reason
