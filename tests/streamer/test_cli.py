@@ -1,13 +1,17 @@
 """What every `intima` command shares."""
 
 import os
+import subprocess
 import sys
 import tempfile
 from importlib.metadata import version
 
+import numpy as np
 import pytest
 
 from intima_streamer import cli, numba_cache
+from tests.adapters.readers.writers import write_npz
+from tests.streamer.harness import INTIMA, wait_for
 
 
 @pytest.fixture
@@ -57,3 +61,18 @@ def test_any_command_gets_a_cache_on_a_read_only_install(intima, monkeypatch, tm
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     intima("info", "absent.rf")
     assert os.environ["NUMBA_CACHE_DIR"] == str(next(tmp_path.iterdir()))
+
+
+@pytest.mark.parametrize(
+    "arguments", ["simulate --frames 500 --output a.npz", "evaluate long.npz --output out"]
+)
+def test_sigterm_leaves_no_unfinished_file(tmp_path, arguments):
+    curves = {"li_mm": np.full((5000, 8), 0.5), "ma_mm": np.full((5000, 8), 1.0)}
+    write_npz(tmp_path / "long.npz", np.zeros((5000, 8, 40), np.int16), **curves)
+    with subprocess.Popen([*INTIMA, *arguments.split()], cwd=tmp_path) as process:
+        try:
+            wait_for(lambda: any(tmp_path.rglob(".part-*")))
+        finally:
+            process.terminate()
+    assert process.returncode == 130
+    assert not list(tmp_path.rglob(".part-*"))

@@ -3,7 +3,7 @@
 import os
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 PART_PREFIX = ".part-"
@@ -17,13 +17,18 @@ def atomic_path(path: Path, scratch: Path | None = None) -> Iterator[Path]:
     """
     part = (scratch or path.parent) / f"{PART_PREFIX}{secrets.token_hex(8)}{path.suffix}"
     try:
-        part.touch()
-    except OSError as error:
-        raise OSError(f"cannot write {path}: {error.strerror}") from error
-    try:
+        _create(part, path)
         yield part
         with part.open("rb+") as written:
             os.fsync(written.fileno())
         part.replace(path)
     finally:
-        part.unlink(missing_ok=True)
+        with suppress(OSError):
+            part.unlink()
+
+
+def _create(part: Path, path: Path) -> None:
+    try:
+        part.touch()
+    except OSError as error:
+        raise OSError(f"cannot write {path}: {error.strerror}") from error

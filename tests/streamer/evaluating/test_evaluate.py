@@ -1,5 +1,6 @@
 import csv
 import json
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -17,7 +18,8 @@ SMALL = {"lines": 96, "samples": 800, "depth_mm": 11}
 
 def evaluate(*arguments):
     words = ["evaluate", "--fit-frames", "0", *map(str, arguments)]
-    return CliRunner().invoke(build_app(), words, catch_exceptions=False).stdout
+    with patch("signal.signal"):
+        return CliRunner().invoke(build_app(), words, catch_exceptions=False).stdout
 
 
 def summary_of(*arguments):
