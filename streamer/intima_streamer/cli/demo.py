@@ -20,6 +20,7 @@ def demo(
     publish: Publish = None,
     record: Record = None,
     captures: listening.Captures = None,
+    token_file: listening.TokenFile = None,
     trusted_network: listening.TrustedNetwork = None,
     browser: Annotated[bool, typer.Option(help="Open the page, if there is a desktop.")] = True,
 ) -> None:
@@ -48,6 +49,7 @@ def demo(
             workers=1,
             record=record,
             captures=captures,
+            token_file=token_file,
             trusted_network=bool(trusted_network),
         )
         run_service(config, present)

@@ -36,7 +36,14 @@ TrustedNetwork = Annotated[
     ),
 ]
 Captures = Annotated[
-    Path | None, option("--captures", "DIR", "Where captures are kept [~/.local/share/intima].")
+    Path | None,
+    typer.Option(
+        "--captures",
+        metavar="DIR",
+        envvar="INTIMA_CAPTURES",
+        help="Where captures and edits are kept [~/.local/share/intima/captures].",
+        show_default=False,
+    ),
 ]
 
 

@@ -6,15 +6,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from intima_streamer.cli import options
-from intima_streamer.cli.review import EditsFolder
+from intima_streamer.cli import listening, options
+from intima_streamer.cli.listening import option
 
 if TYPE_CHECKING:
     from intima_streamer.display.review.session import Review
-
-
-def _option(metavar: str, text: str) -> Any:
-    return typer.Option(metavar=metavar, help=text, show_default=False)
 
 
 def report(
@@ -22,17 +18,28 @@ def report(
         Path,
         typer.Argument(metavar="FILE", help="Any file that segment reads, or an exam's folder."),
     ],
-    output: Annotated[Path | None, _option("DIR", "Where to write [./NAME-report].")] = None,
-    frame: Annotated[int | None, _option("N", "The frame to report on, from 0 [the best].")] = None,
-    age: Annotated[float | None, _option("YEARS", "With --sex, gives the percentile.")] = None,
-    sex: Annotated[str | None, _option("female|male", "With --age.")] = None,
-    pressure: Annotated[
-        str | None, _option("120/80", "Brachial blood pressure in mmHg; gives the stiffness.")
+    output: Annotated[
+        Path | None, option("--output", "DIR", "Where to write [./NAME-report].")
     ] = None,
-    side: Annotated[str | None, _option("right|left", "Which artery [not stated].")] = None,
-    angle: Annotated[str | None, _option("anterior|lateral|posterior", "[not stated]")] = None,
-    site: Annotated[str | None, _option("common|bulb|internal", "[common]")] = None,
-    captures: EditsFolder = None,
+    frame: Annotated[
+        int | None, option("--frame", "N", "The frame to report on, from 0 [the best].")
+    ] = None,
+    age: Annotated[
+        float | None, option("--age", "YEARS", "With --sex, gives the percentile.")
+    ] = None,
+    sex: Annotated[str | None, option("--sex", "female|male", "With --age.")] = None,
+    pressure: Annotated[
+        str | None,
+        option("--pressure", "120/80", "Brachial blood pressure in mmHg; gives the stiffness."),
+    ] = None,
+    side: Annotated[
+        str | None, option("--side", "right|left", "Which artery [not stated].")
+    ] = None,
+    angle: Annotated[
+        str | None, option("--angle", "anterior|lateral|posterior", "[not stated]")
+    ] = None,
+    site: Annotated[str | None, option("--site", "common|bulb|internal", "[common]")] = None,
+    captures: listening.Captures = None,
     axial_step_mm: options.AxialStep = None,
     lateral_step_mm: options.LateralStep = None,
     frame_rate_hz: options.FrameRate = None,
@@ -54,12 +61,15 @@ def report(
         raise InputError(f"--output is the file {printable(output)}; name a folder")
     patient = _given(age_years=age, sex=sex, **_pressure(pressure))
     place = _given(side=side, angle=angle, site=site)
-    if (file / EXAM_FILE).exists():
-        if patient or place or frame is not None or model or points:
+    if file.is_dir() or file.name == EXAM_FILE:
+        folder = file if file.is_dir() else file.parent
+        exam = Exam.read(folder)
+        steps = (axial_step_mm, lateral_step_mm, frame_rate_hz, kind)
+        others = (frame, *steps, model, mixture, seed, points)
+        if patient or place or any(value is not None for value in others):
             raise InputError("a saved exam is reported as it was captured; give only --output")
-        exam = Exam.read(file)
         documents = {name: reports.exam_document(exam, name) for name in reports.EXAM_DOCUMENTS}
-        _write(output or Path(f"{file.resolve().name}-report"), documents)
+        _write(output or Path(f"{folder.resolve().name}-report"), documents)
         return
     calibration = options.calibration_from(axial_step_mm, lateral_step_mm, frame_rate_hz, kind)
     method = options.method_from(model, mixture, seed, points)

@@ -15,21 +15,10 @@ if TYPE_CHECKING:
 # Any free port, so that a review never collides with the live service or another review.
 DEFAULT_HTTP = "127.0.0.1:0"
 
-EditsFolder = Annotated[
-    Path | None,
-    typer.Option(
-        "--captures",
-        metavar="DIR",
-        envvar="INTIMA_CAPTURES",
-        help="Where edits are kept [~/.local/share/intima/captures].",
-        show_default=False,
-    ),
-]
-
 
 def review(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="Any file that segment reads.")],
-    captures: EditsFolder = None,
+    captures: listening.Captures = None,
     axial_step_mm: options.AxialStep = None,
     lateral_step_mm: options.LateralStep = None,
     frame_rate_hz: options.FrameRate = None,

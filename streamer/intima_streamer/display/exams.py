@@ -9,6 +9,7 @@ from pathlib import Path
 
 import msgspec
 
+from intima_adapters.readers import printable
 from intima_engine import InputError, Settings
 from intima_streamer.display.details import Patient, Place
 from intima_streamer.display.figures import Reading, measurements_of, reading_of
@@ -62,7 +63,7 @@ class Exam:
     @classmethod
     def read(cls, folder: Path) -> "Exam":
         if not (folder / EXAM_FILE).exists():
-            raise InputError(f"this folder is not a saved exam: it has no {EXAM_FILE}")
+            raise InputError(f"{printable(folder)} is not a saved exam: it has no {EXAM_FILE}")
         captures = [load(path, Capture) for path in sorted(folder.glob(CAPTURE_FILES))]
         return cls(load(folder / EXAM_FILE, ExamRecord), tuple(captures))
 

@@ -15,6 +15,7 @@ from intima_adapters.analysis import Method, follow
 from intima_adapters.exports import analysed_map
 from intima_adapters.readers import Calibration
 from intima_engine import Action, InputError, Tracker
+from intima_streamer.cli.report import report
 from intima_streamer.display.report import file_document
 from intima_streamer.display.review.edits import Correction
 from intima_streamer.display.review.session import open_review
@@ -138,9 +139,19 @@ def test_the_report_command_writes_the_page_and_both_tables(clip, tmp_path):
     assert not (tmp_path / "edits").exists()
 
 
-def test_the_report_command_exports_a_saved_exam(tmp_path):
-    done = intima("report", FIRST_FORMAT, "--output", "out", cwd=tmp_path)
+@pytest.mark.parametrize("exam", [FIRST_FORMAT, FIRST_FORMAT / "exam.json"], ids=["folder", "file"])
+def test_the_report_command_exports_a_saved_exam(exam, tmp_path):
+    done = intima("report", exam, "--output", "out", cwd=tmp_path)
     assert done.stdout.split() == ["out/report.html", "out/captures.csv", "out/beats.csv"]
+
+
+@pytest.mark.parametrize(
+    ("folder", "seed", "cause"),
+    [(FIRST_FORMAT.parent, None, "is not a saved exam"), (FIRST_FORMAT, 0, "as it was captured")],
+)
+def test_the_report_command_refuses_what_does_not_fit_a_saved_exam(folder, seed, cause, tmp_path):
+    with pytest.raises(InputError, match=cause):
+        report(folder, output=tmp_path, seed=seed)
 
 
 @pytest.mark.parametrize(
