@@ -1,7 +1,7 @@
 """Which numbers are shown, and in what words: the same on the page, the report and the CSV."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import msgspec
@@ -70,31 +70,34 @@ def reading_of(result: ResultMap, measured: Measurements) -> Reading:
     """A frame without an IMT shows none, however good the beats before it were."""
     if result["imt_mm"] is None:
         return Reading(diameter_mm=result["diameter_mm"])
+    # Beats give the pulse even when plaque or shadow leaves the segment without an IMT.
+    return replace(
+        _thickness_of(result, measured),
+        diameter_mm=measured.min_diameter_mm if measured.beats else result["diameter_mm"],
+        distension_mm=measured.distension_mm,
+        heart_rate_bpm=measured.heart_rate_bpm,
+    )
+
+
+def _thickness_of(result: ResultMap, measured: Measurements) -> Reading:
+    """The beats' if they have one, else the segment's in this frame, else the whole wall's."""
     if measured.imt_mm is not None:
         count = sum(beat.imt_mm is not None for beat in measured.beats)
         spread = "" if measured.imt_sd_mm is None else f", SD {measured.imt_sd_mm:.3f} mm"
         basis = f"Mean of {count} beats" if count > 1 else "One beat"
         return Reading(
-            measured.imt_mm,
-            f"{basis} at minimum diameter{spread}",
-            count,
-            measured.stable,
-            measured.imt_sd_mm,
-            measured.max_imt_mm,
-            measured.min_diameter_mm,
-            measured.distension_mm,
-            measured.heart_rate_bpm,
+            imt_mm=measured.imt_mm,
+            basis=f"{basis} at minimum diameter{spread}",
+            beats=count,
+            stable=measured.stable,
+            imt_sd_mm=measured.imt_sd_mm,
+            max_imt_mm=measured.max_imt_mm,
         )
     segment = measured.segment
     if segment is None or segment.imt_mm is None:
-        basis = "One frame, whole wall: the segment is unclear"
-        return Reading(result["imt_mm"], basis, diameter_mm=result["diameter_mm"])
-    return Reading(
-        segment.imt_mm,
-        "One frame, not timed to the heartbeat",
-        max_imt_mm=segment.max_imt_mm,
-        diameter_mm=result["diameter_mm"],
-    )
+        return Reading(result["imt_mm"], "One frame, whole wall: the segment is unclear")
+    basis = "One frame, not timed to the heartbeat"
+    return Reading(segment.imt_mm, basis, max_imt_mm=segment.max_imt_mm)
 
 
 def percentiles_of(reading: Reading, patient: Patient, place: Place) -> tuple[Percentile, ...]:

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -9,8 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from intima_engine import InputError
+from intima_engine.measurement import summarise
 from intima_streamer.display.details import Patient, Place, changed
 from intima_streamer.display.exams import Exam
+from intima_streamer.display.figures import measurements_of, reading_of
 from intima_streamer.display.live import desk as desks
 from intima_streamer.display.live.desk import Desk
 from intima_streamer.display.report import exam_document
@@ -60,6 +63,25 @@ async def test_only_the_operator_ends_a_doubt_about_the_patient(folder, monkeypa
     assert not desk.in_doubt("bed")
     monkeypatch.setattr(desks, "INTERRUPTION_S", 0)
     assert desk.in_doubt("bed")
+
+
+async def test_an_exam_dates_from_its_first_entry(tmp_path, monkeypatch):
+    desk = Desk(tmp_path)
+    opened = (await desk.exam_of("bed")).record
+    for hours in (14, 15):
+        monkeypatch.setattr(desks.time, "time", lambda hours=hours: opened.started_s + hours * 3600)
+        await desk.change(opened.id, lambda _: {"patient": Patient(30)})
+    assert desk.read(opened.id).record.started_s == opened.started_s + 14 * 3600
+
+
+def test_beats_without_an_imt_still_give_the_pulse():
+    [capture] = Exam.read(FIRST_FORMAT).captures
+    result, full = capture.snapshot.result, capture.reading
+    beats = [replace(beat, imt_mm=None, max_imt_mm=None) for beat in measurements_of(result).beats]
+    reading = reading_of(result, summarise(beats))
+    assert (reading.imt_mm, reading.quality) == (result["imt_mm"], "one frame")
+    for name in ("diameter_mm", "distension_mm", "heart_rate_bpm"):
+        assert getattr(reading, name) == pytest.approx(getattr(full, name))
 
 
 async def test_a_change_that_cannot_be_saved_is_refused_and_not_shown(tmp_path):

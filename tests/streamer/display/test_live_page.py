@@ -171,9 +171,32 @@ def test_plaque_and_an_unclear_stretch_are_shown_and_reported(bedside, service):
     assert re.search(r"Plaque at .* 2\.\d mm thick", report)
 
 
+def test_a_resent_picture_is_called_still_and_never_reaches_the_next_exam(bedside):
+    page, scanner = bedside()
+    expect(page.locator("#basis")).to_contain_text("at minimum diameter")
+    scanner.frames, scanner.interval_s = one_beat()[:1], 0.2
+    expect_state(page, "still")
+    expect(page.locator("#stamp")).to_be_visible()
+    assert page.locator("#beats tr").count() == 0
+    capture(page)
+    expect(page.locator("#captures")).to_contain_text("one frame")
+    page.keyboard.press("n")
+    page.keyboard.press("Enter")
+    expect(page.locator("#captures li")).to_have_count(0)
+
+    def refusal():
+        page.keyboard.press("Space")
+        return "before the exam began" in page.locator("#notice").text_content()
+
+    wait_for(refusal, interval_s=0.1)
+    page.get_by_role("link", name="All streams").click()
+    tile = page.locator(".tile", has_text=scanner.stream)
+    expect(tile).to_contain_text("Still picture")
+
+
 def test_a_real_frame_is_outlined(bedside):
     with open_sequence(needs.shared("real/carotid-rf.npz")) as sequence:
-        page, _ = bedside(list(sequence))
+        page, _ = bedside(list(sequence), state="still")
     expect(page.locator("#imt")).to_have_text(re.compile(r"0\.[678]\d"))
     wait_for(lambda: ink(page, "li") > 50)
 
@@ -340,6 +363,20 @@ def test_a_recording_made_from_the_page_is_reviewed_as_it_was_live(bedside, serv
     assert (reviewed["li_mm"], reviewed["measurements"]) == (live["li_mm"], live["measurements"])
 
 
+def test_a_new_exam_is_recorded_in_a_new_file(bedside, service):
+    page, scanner = bedside()
+
+    def files():
+        return list(service.folder.rglob(f"*{scanner.stream}*.mcap"))
+
+    page.keyboard.press("r")
+    wait_for(files)
+    page.keyboard.press("n")
+    page.keyboard.press("Enter")
+    wait_for(lambda: len(files()) == 2)
+    expect(page.locator("#record")).to_contain_text("Stop recording")
+
+
 def test_the_overview_shows_every_stream_and_leads_to_each(bedside, service):
     page, scanner = bedside()
     service.source.send_status("idle-room", "frozen", "The scanner is frozen.")
@@ -437,6 +474,9 @@ def test_sign_in_then_a_crash_a_restart_and_a_long_pause(tmp_path, browser):
                 earlier = {key: stored[key] - 3600 for key in stored if key.endswith("ed_s")}
                 path.write_text(json.dumps(stored | earlier))
             service.start()
+            page.reload()
+            expect(page.locator("#banner-reason")).to_contain_text("No source is sending")
+            expect(page.locator("#captures li")).to_have_count(1)
             scanner.start()
             expect_state(page, "tracking")
             expect(page.locator("#patient-question")).to_be_visible()

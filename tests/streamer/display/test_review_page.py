@@ -41,12 +41,12 @@ def test_a_file_is_played_corrected_and_reported_and_the_edits_survive(tmp_path,
             corrects_and_rejects(page)
             exports(page)
     with reviewing(clip, tmp_path / "edits") as url, opened(browser, url) as page:
-        expect(page.locator("#health")).to_have_text("Corrections: 1")
+        expect(page.locator("#health")).to_have_text("Corrections: 1 · Rejected beats: 1")
         expect(page.locator("#patient")).to_contain_text("Female, 45 years")
         page.locator("#scrubber").fill("40")
         expect(page.locator("#beats .rejected")).to_have_count(1)
         page.keyboard.press("u")
-        expect(page.locator("#health")).to_have_text("Automatic result")
+        expect(page.locator("#health")).to_have_text("Rejected beats: 1")
 
 
 def moves_through_the_file(page):

@@ -82,7 +82,7 @@ class Desk:
             confirmed = same_patient or not self.in_doubt(stream)
             changed_s = time.time() if confirmed else exam.record.changed_s
             record = msgspec.structs.replace(
-                exam.record, changed_s=changed_s, **change(exam.record)
+                _dated(exam), changed_s=changed_s, **change(exam.record)
             )
             await asyncio.to_thread(self._save, record)
             self._exams[stream] = replace(exam, record=record)
@@ -94,15 +94,20 @@ class Desk:
             exam = self.in_progress(exam_id)
             if len(exam.captures) >= MAX_CAPTURES:
                 raise InputError(f"an exam holds {MAX_CAPTURES} captures; start a new one")
-            await asyncio.to_thread(self._save, exam.record, capture)
-            self._exams[exam.record.stream] = replace(exam, captures=(*exam.captures, capture))
+            record = _dated(exam)
+            await asyncio.to_thread(self._save, record, capture)
+            self._exams[record.stream] = Exam(record, (*exam.captures, capture))
+            self._active_s[record.stream] = capture.captured_s
 
     def read(self, exam_id: str) -> Exam:
-        """Any saved exam. This reads the disk, as does `saved`."""
+        """Any saved exam. This reads the disk, as do `has_saved` and `saved`."""
         folder = self._folder / exam_id
         if not EXAM_ID.fullmatch(exam_id) or folder.is_symlink() or not folder.is_dir():
             raise InputError("there is no such exam")
         return Exam.read(folder)
+
+    def has_saved(self, stream: str) -> bool:
+        return bool(self._exam_folders(stream))
 
     def saved(self) -> list[dict[str, Any]]:
         """The newest exams that have captures."""
@@ -141,3 +146,9 @@ class Desk:
         save(self._folder / record.id / EXAM_FILE, record)
         if capture:
             save(self._folder / record.id / CAPTURE_FILES.replace("*", capture.id), capture)
+
+
+def _dated(exam: Exam) -> ExamRecord:
+    """An exam dates from its first detail or capture: a blank one may have stood open overnight."""
+    started_s = time.time() if exam.is_blank else exam.record.started_s
+    return msgspec.structs.replace(exam.record, started_s=started_s)

@@ -10,11 +10,14 @@ from concurrent.futures import Executor
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 import numpy as np
 
+from intima_engine import Geometry, Measurements
+from intima_streamer.display.figures import measurements_of, state_of
+from intima_streamer.display.live.stillness import Stillness
 from intima_streamer.display.views import TRACE_S, TRACE_STEP_S, Snapshot, Trace, TracePoint
 
 if TYPE_CHECKING:
@@ -37,10 +40,28 @@ _glance = msgspec.msgpack.Decoder(_Glance)
 
 
 @dataclass(frozen=True, slots=True)
+class Received:
+    """A frame and its result, as they reached the feed."""
+
+    processed: "Processed"
+    arrived_s: float
+    """When the result was published, on the monotonic clock."""
+    is_still: bool
+
+    def shown(self) -> tuple[str, dict[str, Any]]:
+        """The state to show, and the result. A still picture has no heartbeat."""
+        result = self.processed.result()
+        if not (self.is_still and result["status"] == "tracking"):
+            return state_of(result), result
+        without_beats = Measurements(measurements_of(result).segment)
+        return "still", result | {"measurements": msgspec.to_builtins(without_beats)}
+
+
+@dataclass(frozen=True, slots=True)
 class LivePicture:
     id: str
     arrived_s: float
-    """When its result was published, on the monotonic clock."""
+    state: str
     frame_sha256: str
     snapshot: Snapshot
 
@@ -50,33 +71,38 @@ class LivePicture:
 
 
 class Feed:
-    def __init__(self, painter: Executor, on_tracking: Callable[[], None]) -> None:
+    def __init__(self, painter: Executor, on_scanning: Callable[[], None]) -> None:
         self.viewers = 0
-        self._painter, self._on_tracking = painter, on_tracking
-        self._unpainted: tuple[Processed, float] | None = None
+        self.newest: Received | None = None
+        self.stillness = Stillness()
+        self._painter, self._on_scanning = painter, on_scanning
+        self._unpainted: Received | None = None
         self._arrival = asyncio.Event()
         self._painting = asyncio.Lock()
         self._painted_s = 0.0
         self._recent: deque[LivePicture] = deque(maxlen=int(CAPTURABLE_S * MAX_PICTURE_RATE_HZ))
         self._points: deque[TracePoint] = deque(maxlen=int(TRACE_S / TRACE_STEP_S) + 1)
-        self._run = ""
+        self._track: tuple[str, Geometry] | None = None
 
     def receive(self, processed: "Processed") -> None:
         """Runs for every result, between it and the next frame, so it must stay tiny."""
-        glance = _glance.decode(processed.packed)
-        if processed.run != self._run or (self._points and glance.time_s < self._points[-1][0]):
-            self._run = processed.run
+        glance, now_s = _glance.decode(processed.packed), time.monotonic()
+        track = processed.run, processed.frame.geometry
+        if track != self._track or (self._points and glance.time_s < self._points[-1][0]):
+            self._track = track
             self._points.clear()
         if not self._points or glance.time_s - self._points[-1][0] >= TRACE_STEP_S:
             self._points.append((glance.time_s, glance.imt_mm, glance.diameter_mm))
-        if glance.status == "tracking":
-            self._on_tracking()
-        self._unpainted = processed, time.monotonic()
+        self.stillness.see(processed.frame, now_s)
+        if glance.status == "tracking" and not self.stillness.is_still:
+            self._on_scanning()
+        self.newest = self._unpainted = Received(processed, now_s, self.stillness.is_still)
         self._arrival.set()
 
     def forget(self) -> None:
         """Nothing from before this moment can be shown or captured any more."""
-        self._unpainted = None
+        self.newest = self._unpainted = None
+        self.stillness.disown()
         self._points.clear()
         self._recent = deque(maxlen=self._recent.maxlen)
 
@@ -111,15 +137,13 @@ class Feed:
         unpainted, self._unpainted, recent = self._unpainted, None, self._recent
         if unpainted:
             self._painted_s = time.monotonic()
-            job = partial(_make_picture, *unpainted, list(self._points))
+            job = partial(_make_picture, unpainted, list(self._points))
             recent.append(await asyncio.get_running_loop().run_in_executor(self._painter, job))
 
 
-def _make_picture(
-    processed: "Processed", arrived_s: float, points: list[TracePoint]
-) -> LivePicture:
-    frame = processed.frame
+def _make_picture(received: Received, points: list[TracePoint]) -> LivePicture:
+    frame, (state, result) = received.processed.frame, received.shown()
     trace = Trace.of(points, frame.time_s - TRACE_S, frame.time_s)
     digest = hashlib.sha256(np.ascontiguousarray(frame.data).data).hexdigest()
-    snapshot = Snapshot.of(frame, processed.result(), trace)
-    return LivePicture(secrets.token_hex(8), arrived_s, digest, snapshot)
+    snapshot = Snapshot.of(frame, result, trace)
+    return LivePicture(secrets.token_hex(8), received.arrived_s, state, digest, snapshot)

@@ -80,6 +80,10 @@ class _StreamRoutes:
         await self._desk.start_exam(name)
         if feed := self._viewers.feeds.get(name):
             feed.forget()
+        if (status := self._viewers.status(name)) and status["recording"]:
+            # In a new file, so that none holds two patients.
+            self._service.set_recording(name, False)
+            self._service.set_recording(name, True)
         return as_json()
 
     async def capture(self, request: web.Request) -> web.Response:
@@ -87,8 +91,10 @@ class _StreamRoutes:
         name, seen = request.match_info["stream"], await read_body(request, _Seen)
         feed, status = self._viewers.feeds.get(name), self._viewers.status(name)
         picture = feed.capturable(seen.picture_id) if feed else None
-        if picture is None or status is None or status["state"] != "live":
+        if not (feed and picture and status and status["state"] == "live"):
             raise InputError("Not captured: the picture is not live.")
+        if feed.stillness.is_left_over:
+            raise InputError("Not captured: this picture is from before the exam began.")
         result = picture.snapshot.result
         if result["imt_mm"] is None and not result["plaques"]:
             raise InputError("Not captured: nothing is being measured.")

@@ -1,9 +1,10 @@
 """The WebSocket. Each message answers one request, so a slow viewer only misses frames."""
 
 import asyncio
+import time
 from collections.abc import AsyncGenerator, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import aclosing, contextmanager, suppress
+from contextlib import ExitStack, aclosing, contextmanager, suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -11,13 +12,7 @@ from aiohttp import web
 
 from intima_streamer.display.details import Patient, details_view
 from intima_streamer.display.exams import Capture, Exam
-from intima_streamer.display.figures import (
-    fixed,
-    measurements_of,
-    plaque_texts,
-    reading_of,
-    state_of,
-)
+from intima_streamer.display.figures import fixed, measurements_of, plaque_texts, reading_of
 from intima_streamer.display.live.desk import Desk
 from intima_streamer.display.live.feed import Feed, LivePicture
 from intima_streamer.display.views import pack, view_of
@@ -28,8 +23,15 @@ if TYPE_CHECKING:
 MAX_VIEWERS = 128
 ANSWER_WITHIN_S = 0.25
 HEARTBEAT_S = 20.0
+# As long as live.js shows a picture.
+TILE_LIVE_FOR_S = 1.2
 
-_NOT_SENT = {"state": "disconnected", "reason": "No source is sending this stream."}
+_NOT_SENT = {
+    "state": "disconnected",
+    "reason": "No source is sending this stream.",
+    "health": "",
+    "recording": False,
+}
 
 
 class Viewers:
@@ -68,32 +70,31 @@ class Viewers:
         return next((each for each in self._service.statuses() if each["stream"] == name), None)
 
     async def _overviews(self) -> AsyncGenerator[bytes, None]:
-        while True:
-            tiles = [self._tile(status) for status in self._service.statuses()]
-            yield pack({"streams": tiles, "sources": self._service.sources()})
-            await asyncio.sleep(ANSWER_WITHIN_S)
-
-    def _tile(self, status: dict[str, Any]) -> dict[str, Any]:
-        tile = {"name": status["stream"], **_stream_view(status)}
-        if status["state"] != "live":
-            return tile
-        if (result := self._service.newest_result(status["stream"])) is None:
-            return tile | {"state": "waiting"}
-        imt_mm = reading_of(result, measurements_of(result)).imt_mm
-        remark = result["reason"] or "; ".join(plaque_texts(result))
-        return tile | {"state": state_of(result), "reason": remark, "imt_mm": imt_mm}
+        with ExitStack() as watched:
+            while True:
+                # The last round's feeds are let go only after this round has taken its own.
+                with watched.pop_all():
+                    tiles = [
+                        _tile(status, watched.enter_context(self._watching(status["stream"])))
+                        for status in self._service.statuses()
+                    ]
+                yield pack({"streams": tiles, "sources": self._service.sources()})
+                await asyncio.sleep(ANSWER_WITHIN_S)
 
     async def _stream_messages(self, name: str) -> AsyncGenerator[bytes, None]:
         seen: LivePicture | None = None
         exam_sent = None
+        # The name is the viewer's own text, so only a known stream's gets an exam.
+        has_saved = await asyncio.to_thread(self._desk.has_saved, name)
         with self._watching(name) as feed:
             while True:
                 picture = await feed.picture_after(seen, ANSWER_WITHIN_S)
-                if (status := self.status(name)) is None:
-                    yield pack({"stream": _NOT_SENT | {"health": "", "recording": False}})
+                status = self.status(name)
+                message: dict[str, Any] = {"stream": _stream_view(status) if status else _NOT_SENT}
+                if not (status or has_saved):
+                    yield pack(message)
                     continue
                 exam, in_doubt = await self._desk.exam_of(name), self._desk.in_doubt(name)
-                message: dict[str, Any] = {"stream": _stream_view(status)}
                 if (exam, in_doubt) != exam_sent:
                     message["exam"], exam_sent = _exam_view(exam, in_doubt), (exam, in_doubt)
                 if picture:
@@ -116,6 +117,20 @@ class Viewers:
                 self._unwatch.pop(name)()
 
 
+def _tile(status: dict[str, Any], feed: Feed) -> dict[str, Any]:
+    tile = {"name": status["stream"], **_stream_view(status)}
+    if status["state"] != "live":
+        return tile
+    if feed.newest is None:
+        return tile | {"state": "waiting"}
+    if time.monotonic() - feed.newest.arrived_s > TILE_LIVE_FOR_S:
+        return tile | {"state": "stale"}
+    state, result = feed.newest.shown()
+    imt_mm = reading_of(result, measurements_of(result)).imt_mm
+    remark = result["reason"] or "; ".join(plaque_texts(result))
+    return tile | {"state": state, "reason": remark, "imt_mm": imt_mm}
+
+
 def _stream_view(status: dict[str, Any]) -> dict[str, Any]:
     health = f"{status['dropped']} dropped"
     if status["state"] == "live":
@@ -129,7 +144,8 @@ def _picture_view(picture: LivePicture, exam: Exam, in_doubt: bool) -> dict[str,
     snapshot = picture.snapshot
     patient = Patient() if in_doubt else exam.record.patient
     view = view_of(snapshot, measurements_of(snapshot.result), patient, exam.record.place)
-    return {"view": view | {"picture_id": picture.id}, "age_s": picture.age_s}
+    view |= {"picture_id": picture.id, "state": picture.state}
+    return {"view": view, "age_s": picture.age_s}
 
 
 def _exam_view(exam: Exam, in_doubt: bool) -> dict[str, Any]:

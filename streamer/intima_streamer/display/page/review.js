@@ -77,16 +77,17 @@ export class Review {
   }
 
   showFile(file) {
-    const { name, frames, analysed, corrections, failure } = file;
+    const { name, frames, analysed, corrections, rejected_beats, failure } = file;
     document.title = `${name} · Intima`;
     setText(byId("source"), name);
     setText(byId("alarm"), failure ?? "");
     const progress =
       analysed < frames && !failure ? `Analysing: ${analysed} of ${frames} frames` : "";
-    setText(
-      byId("health"),
-      progress || (corrections ? `Corrections: ${corrections}` : "Automatic result"),
-    );
+    const edits = [
+      corrections && `Corrections: ${corrections}`,
+      rejected_beats && `Rejected beats: ${rejected_beats}`,
+    ];
+    setText(byId("health"), progress || edits.filter(Boolean).join(" · ") || "Automatic result");
     byId("scrubber").max = frames - 1;
     byId("undo").disabled = !corrections;
     this.showDetails(file);

@@ -2,6 +2,7 @@
 
 export const STATES = {
   tracking: { word: "Tracking", sign: "●", tone: "good" },
+  still: { word: "Still picture", sign: "❚❚", tone: "cold" },
   unmeasured: { word: "No IMT", sign: "△", tone: "warn" },
   searching: { word: "Searching", sign: "◌", tone: "warn" },
   lost: { word: "Wall lost", sign: "△", tone: "warn" },

@@ -91,5 +91,5 @@ def _plaque(wall: ResultMap, plaque: ResultMap) -> str:
 
 
 def _bracket(wall: ResultMap, measured: list[int]) -> str:
-    corners = ((measured[0], 0.6), (measured[0], 1.4), (measured[-1], 1.4), (measured[-1], 0.6))
+    corners = ((measured[0], 0.4), (measured[0], 0.9), (measured[-1], 0.9), (measured[-1], 0.4))
     return _path((wall["x_mm"][i], wall["ma_mm"][i] + below_mm) for i, below_mm in corners)

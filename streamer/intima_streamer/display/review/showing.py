@@ -32,6 +32,7 @@ def file_view(review: Review) -> dict[str, Any]:
         "frame_rate_hz": sequence.frame_rate_hz,
         "analysed": len(review.edited.entries),
         "corrections": len(review.edits.corrections),
+        "rejected_beats": len(review.edits.rejected_s),
         "failure": review.failure,
         "revision": review.revision,
     }
