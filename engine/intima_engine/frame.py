@@ -23,7 +23,8 @@ TIME_RANGE_S = (-1e12, 1e12)
 def require_within(name: str, value: float, limits: tuple[float, float]) -> None:
     """Refuse a value outside `limits`, ends included; NaN is outside any."""
     if not limits[0] <= value <= limits[1]:
-        raise InputError(f"{name} is {value}; it must be from {limits[0]:g} to {limits[1]:g}")
+        low, high = (f"{limit:g}" if isinstance(limit, float) else limit for limit in limits)
+        raise InputError(f"{name} is {value}; it must be from {low} to {high}")
 
 
 @dataclass(frozen=True, slots=True)

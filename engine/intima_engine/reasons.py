@@ -4,7 +4,7 @@ BAD_SAMPLES = "The frame holds NaN or infinite samples: check the source."
 NO_SIGNAL = "No echo from tissue: put the probe on the skin, with gel, or raise the gain."
 NO_VESSEL = "No artery in view: find the carotid and turn the probe along it."
 NO_DOUBLE_LINE = (
-    "The far wall's double line is unclear: hold the probe square to the artery, "
+    "The far wall's double line is unclear: lay the probe along the artery and square to it, "
     "or raise the frequency if the wall is too thin to resolve."
 )
 TOO_SHORT = "Under 5 mm of clear, plaque-free wall is in view: slide the probe along the artery."

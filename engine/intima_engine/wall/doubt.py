@@ -31,8 +31,10 @@ LENGTH_MM = Cue(13.0, 2.0)
 CLEAR_MM = Cue(4.5, 0.0)
 """Free of plaque. Without some healthy wall beside it, any thick layer would be a plaque."""
 THICKNESS_MM = Cue(1.25, 2.3)
-VALID_SHARE = Cue(0.8, 0.1)
-"""Of the stretch where the adventitia shows. An intima runs all along it."""
+VALID_SHARE = {False: Cue(0.9, 0.35), True: Cue(0.8, 0.1)}
+"""Of the stretch where any bright line shows, which on an artery is double throughout. More
+may be missing (True) of a faint intima in B-mode, whose grey map can blacken it."""
+LONE_LINE_DB = 18.0
 CONTRAST_DB = Cue(26.0, 13.0)
 """Adventitia over blood."""
 MEDIA_DB = Cue(13.5, 5.5)
@@ -71,6 +73,7 @@ BENEATH_DB = Cue(3.0, -8.0)
 def wall_cues(outline: Outline) -> dict[str, float]:
     layers, use = outline.layers, outline.usable if outline.usable.any() else outline.valid
     valid = int(np.count_nonzero(outline.valid))
+    lone_line = (layers.intima_db - layers.lumen_db > LONE_LINE_DB) & ~outline.in_plaque
     ma_mm = outline.curves_mm[MA]
     healthy_mm = bridge(outline.thickness_mm, use, 0)
     uneven_mm = quantile(np.abs(healthy_mm - smooth(healthy_mm, 4.0)), use, 0.6)
@@ -88,7 +91,9 @@ def wall_cues(outline: Outline) -> dict[str, float]:
         "length": LENGTH_MM.doubt((valid + np.count_nonzero(outline.usable)) / 2 * COLUMN_MM),
         "clear": CLEAR_MM.doubt(np.count_nonzero(outline.usable) * COLUMN_MM),
         "thick": THICKNESS_MM.doubt(outline.surrounding_mm),
-        "share": VALID_SHARE.doubt(valid / max(int(np.count_nonzero(outline.ma_seen)), 1)),
+        "share": VALID_SHARE[outline.compressed and intima_db < -8].doubt(
+            valid / max(int(np.count_nonzero(outline.ma_seen | lone_line)), 1)
+        ),
         "contrast": CONTRAST_DB.doubt(quantile(layers.adventitia_db - layers.lumen_db, use, 0.5)),
         "media": MEDIA_DB.doubt(quantile(media_db, use, 0.5) / 2),
         "intima": INTIMA_DB.doubt(intima_db),

@@ -23,7 +23,7 @@ SURFACE_RISE_DB = 4.5
 PLAIN_RISE_DB, PLAIN_BULGE_MM = 12.0, 0.9
 """A surface this strong and this high is neither haze nor clutter."""
 BRIGHTEST_HAZE_DB = -27.0
-HAZE_DB = 10.0
+HAZE_DB = 5.0
 """Over the healthy wall's lumen. Under a haze as bright as that, the true surface is higher up."""
 LEAST_SEEN = 0.5
 """The share of a plaque's surface that must show."""
