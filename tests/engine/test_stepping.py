@@ -123,7 +123,7 @@ def test_beats_do_not_outlive_a_stopped_clock():
 
 
 def test_bad_samples_away_from_a_tracked_wall_do_not_end_the_track():
-    frames = [replace(f, data=f.data * 1.0, time_s=3.0 * f.seq) for f in simulator().frames(5)]
+    frames = [replace(f, data=f.data * 1.0, time_s=30.0 * f.seq) for f in simulator().frames(5)]
     for frame in frames[1:]:
         frame.data[:, 5] = np.nan
     assert {result.status for result in run(frames)} == {"tracking"}
@@ -141,7 +141,7 @@ def test_points_choose_the_wall_and_audits_leave_it(depth_mm, imt_mm, x_mm):
     tracker = Tracker()
     tracker.process(two_arteries(0))
     marked = tracker.process(two_arteries(1), [Action("points", [(x, depth_mm) for x in x_mm])])
-    audited = tracker.process(replace(two_arteries(2), time_s=9.0))
+    audited = tracker.process(replace(two_arteries(2), time_s=30.0))
     for result in (marked, audited):
         assert result.guided
         assert result.imt_mm == pytest.approx(imt_mm, abs=0.05)

@@ -26,8 +26,10 @@ LEAST_KEPT = 0.7
 
 AUDIT_S = 1.0
 """Between the searches that check a track for a better wall, or for a plaque that it misses."""
-CALM_AUDIT_S = 5.0
+CALM_AUDIT_S = 4.0
 """The same, while the track explains all of its wall."""
+SETTLED_AUDIT_S = 12.0
+"""And when it is also too plain for any other wall to replace it."""
 MORE_COLUMNS = 3
 """What a search must explain beyond the track, to replace it."""
 ELSEWHERE_MM = 1.0
@@ -81,8 +83,13 @@ def _is_sound(followed: Sighting, last: Track) -> bool:
 def _audit_is_due(followed: Sighting, lookout: Lookout) -> bool:
     if lookout.since_search_s < AUDIT_S:
         return False
-    unexplained = np.count_nonzero(followed.outline.ma_seen & ~followed.outline.valid)
-    return bool(unexplained >= MORE_COLUMNS) or lookout.since_search_s >= CALM_AUDIT_S
+    outline = followed.outline
+    if np.count_nonzero(outline.ma_seen & ~outline.valid) >= MORE_COLUMNS:
+        return True
+    settled = followed.doubt < BENEFIT_OF_DOUBT and followed.lumen.diameter_mm is not None
+    # The curve's last digits serve as dice, so that streams which began together part ways.
+    dice = float(outline.curves_mm[MA, 0]) * 1e6 % 1
+    return lookout.since_search_s >= (SETTLED_AUDIT_S if settled else CALM_AUDIT_S) * (1 + dice)
 
 
 def _audited(followed: Sighting, fresh: Sighting | str) -> Sighting:
