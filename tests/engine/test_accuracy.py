@@ -138,6 +138,11 @@ def test_scenes_that_once_fooled_the_search(family, seed):
     assert not any(score["wrong"])
 
 
+def test_noise_over_a_vein_floor_is_no_intima():
+    frames = Simulator(draw_scene("no-artery", 30073, wider=True)).frames(8)
+    assert {result.status for result in run(frames)} == {"searching"}
+
+
 def test_a_vein_floor_with_a_seeming_plaque_loses_to_the_artery_over_it():
     exam = Simulator(SUBSETS["lookalike"].scene(1005, False))
     score = scoring.score_wall(scoring.track_scene(exam, 2))

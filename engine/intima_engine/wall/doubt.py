@@ -66,6 +66,8 @@ DARKNESS_DB = Cue(12.0, 2.0)
 STREAKS_DB = Cue(3.6, 7.5)
 MOTTLE = Cue(0.055, 0.13)
 """Blood is even, where muscle is striped and flecked."""
+RISE_IN_NOISES = Cue(3.2, 1.0)
+"""B-mode admits a very faint intima, which in a noisy lumen would be only the noise."""
 BENEATH_DB = Cue(3.0, -8.0)
 """What lies just under the wall, over the lumen. With a lumen there, this may be a near wall."""
 
@@ -119,6 +121,9 @@ def vessel_doubt(vessel: Vessel, outline: Outline) -> float:
         + DARKNESS_DB.doubt(vessel.darkness_db)
         + STREAKS_DB.doubt(vessel.streaks_db)
     )
+    if outline.compressed:
+        rise_db = quantile(outline.layers.intima_db - outline.layers.lumen_db, outline.valid, 0.5)
+        doubt += RISE_IN_NOISES.doubt(rise_db / max(vessel.streaks_db, 0.5))
     # With plaque allowed, far more pictures fit the model, so the vessel must be plainer.
     doubt *= 2 if outline.plaques else 1
     # A vein's floor over an artery is the commonest impostor, so there the wall must be plainer.

@@ -26,7 +26,7 @@ CHECK_POINTS_MM = {"li_mm": [18.46, 18.78, 19.08, 19.37], "ma_mm": [19.27, 19.53
 
 
 def documented_subscriber(endpoint):
-    page = (needs.PROJECT / "docs" / "protocol.md").read_text()
+    page = (needs.PROJECT / "README.md").read_text()
     return re.search(r"```python\n(.*?)```", page, re.S)[1].replace(
         "tcp://127.0.0.1:5556", endpoint
     )
