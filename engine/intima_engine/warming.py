@@ -14,6 +14,8 @@ from intima_engine.settings import Settings
 from intima_engine.tracker import Tracker
 
 _LINES, _SAMPLES, _AXIAL_STEP_MM, _LATERAL_STEP_MM = 40, 240, 0.05, 0.5
+_COVER_MM = 10.0
+"""Over the drawing, since an artery just under the skin would be doubted."""
 
 
 class _FirstCompile(event.Listener):
@@ -31,7 +33,7 @@ def warm_up(settings: Settings, on_compile: Callable[[], None] = lambda: None) -
     """Make every kernel ready. Calls `on_compile` once, first, if they are not in the cache."""
     with event.install_listener("numba:compile", _FirstCompile(on_compile)):
         tracker = Tracker(settings)
-        points = [Action("points", ((1.0, 8.3), (9.0, 8.3)))] if settings.model == "paper" else []
+        points = [Action("points", ((1.0, 18.3), (9.0, 18.3)))] if settings.model == "paper" else []
         frames = list(_drawn_frames())
         tracker.process(frames[0], points)
         tracker.process(frames[0])
@@ -50,4 +52,10 @@ def _drawn_frames() -> Iterator[Frame]:
         picture[line, 150 - bulge : 164 - bulge] = picture[line, 150:164].copy()
         picture[line, 164 - bulge : 164] = 15
     for dtype in (np.uint8, np.int16, np.float32):
-        yield Frame.of(picture.astype(dtype), "envelope", _AXIAL_STEP_MM, _LATERAL_STEP_MM)
+        yield Frame.of(
+            picture.astype(dtype),
+            "envelope",
+            _AXIAL_STEP_MM,
+            _LATERAL_STEP_MM,
+            depth_origin_mm=_COVER_MM,
+        )
