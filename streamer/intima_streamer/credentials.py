@@ -14,6 +14,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
+from intima_adapters.failures import writing
 from intima_adapters.wire.keys import OWN_KEY, SERVER_KEY, certificate_text
 from intima_engine import InputError
 from intima_streamer.service.access import CERTIFICATE_FILE, PRIVATE_KEY_FILE, TOKEN_FILE
@@ -32,7 +33,8 @@ def write_credentials(folder: Path, hosts: Sequence[str] = ()) -> list[Path]:
     for party, files in parties.items():
         (folder / party).mkdir(mode=0o700)
         for name, text in files.items():
-            with open(folder / party / name, "x", encoding="ascii", opener=_private) as file:
+            path = folder / party / name
+            with writing(str(path)), open(path, "x", encoding="ascii", opener=_private) as file:
                 file.write(text)
     return [folder / party for party in parties]
 

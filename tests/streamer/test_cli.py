@@ -1,6 +1,7 @@
 """What every `intima` command shares."""
 
 import os
+import signal
 import subprocess
 import sys
 import tempfile
@@ -10,7 +11,7 @@ import numpy as np
 import pytest
 
 from intima_streamer import cli, numba_cache
-from tests.adapters.readers.writers import write_npz
+from tests.adapters.readers.writers import noise, write_npz
 from tests.streamer.harness import INTIMA, wait_for
 
 
@@ -44,6 +45,47 @@ def test_a_mistyped_command_gets_one_line_that_names_the_cause(intima, arguments
     assert (status, output, errors.count("\n")) == (2, "", 1)
     assert errors.startswith("intima: ")
     assert cause in errors
+
+
+@pytest.mark.parametrize(
+    ("arguments", "line"),
+    [
+        ("serve --config gone.toml", "gone.toml: No such file or directory"),
+        ("review a.npz --token-file .", ".: Is a directory"),
+        ("keys a.npz/keys", "a.npz/keys: Not a directory"),
+        ("simulate --frames 1 --output gone/b.npz", "gone/b.npz: No such file or directory"),
+        ("segment a.npz --output gone/b.csv", "gone/b.csv: No such file or directory"),
+        ("info a.npz/b.rf", "a.npz/b.rf: Not a directory"),
+    ],
+)
+def test_the_systems_refusal_is_a_plain_line(intima, monkeypatch, tmp_path, arguments, line):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(signal, "signal", lambda *_: None)
+    write_npz(tmp_path / "a.npz", noise())
+    assert intima(*arguments.split()) == (f"intima: {line}", "", "")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "full"),
+    [
+        ("info a.npz", "<stdout>"),
+        ("segment a.npz --overlay b.png", "<stdout>"),
+        ("segment a.npz --output b.csv --overlay b.png", "b.csv"),
+    ],
+)
+def test_a_file_that_can_take_no_more_is_named(tmp_path, arguments, full):
+    write_npz(tmp_path / "a.npz", noise(frames=200))
+    with (tmp_path / "printed").open("w") as printed:
+        done = subprocess.run(
+            ["sh", "-c", 'ulimit -f 0; exec "$@"', "sh", *INTIMA, *arguments.split()],
+            cwd=tmp_path,
+            stdout=printed,
+            stderr=subprocess.PIPE,
+            text=True,
+            env=os.environ | {"PYTHONUNBUFFERED": "", "PYTHONDONTWRITEBYTECODE": "1"},
+        )
+    assert (done.returncode, done.stderr) == (1, f"intima: {full}: File too large\n")
+    assert {path.name for path in tmp_path.iterdir()} == {"a.npz", "printed"}
 
 
 def test_alone_it_lists_the_commands(intima):

@@ -17,18 +17,15 @@ def atomic_path(path: Path, scratch: Path | None = None) -> Iterator[Path]:
     """
     part = (scratch or path.parent) / f"{PART_PREFIX}{secrets.token_hex(8)}{path.suffix}"
     try:
-        _create(part, path)
+        part.touch()
         yield part
         with part.open("rb+") as written:
             os.fsync(written.fileno())
         part.replace(path)
+    except OSError as error:
+        if error.filename in (None, str(part)):  # The user has never heard of the part.
+            error.filename = path
+        raise
     finally:
         with suppress(OSError):
             part.unlink()
-
-
-def _create(part: Path, path: Path) -> None:
-    try:
-        part.touch()
-    except OSError as error:
-        raise OSError(f"cannot write {path}: {error.strerror}") from error

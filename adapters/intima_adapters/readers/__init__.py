@@ -4,13 +4,13 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from pkgutil import resolve_name
 
+from intima_adapters.failures import printable, reading
 from intima_adapters.readers.contents import CalibratedSequence, UncalibratedError
 from intima_adapters.readers.sequence import (
     Calibration,
     Cue,
     FrameSequence,
     Reference,
-    printable,
     stream_name,
 )
 from intima_engine import InputError
@@ -45,14 +45,8 @@ _RECORDING_READER = "intima_adapters.recording.reader:open_recording"
 def open_sequence(path: Path | str, calibration: Calibration | None = None) -> FrameSequence:
     """Open a file of any supported format, or raise an `InputError` that names it and the cause."""
     path, calibration = Path(path), calibration or Calibration()
-    try:
+    with reading(path):
         return _open(path, calibration)
-    except UncalibratedError as error:
-        raise UncalibratedError(f"{printable(path)}: {error}", error.details) from error
-    except InputError as error:
-        raise InputError(f"{printable(path)}: {error}") from error
-    except OSError as error:
-        raise InputError(f"{printable(path)}: {error.strerror or error}") from error
 
 
 def is_supported(path: Path) -> bool:

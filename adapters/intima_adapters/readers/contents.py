@@ -12,13 +12,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from intima_adapters.failures import printable, reading
 from intima_adapters.readers.sequence import (
     ASSUMED_FRAME_RATE_HZ,
     Calibration,
     Cue,
     FrameSequence,
     Reference,
-    printable,
     stream_name,
 )
 from intima_engine import Frame, Geometry, InputError, Kind
@@ -101,10 +101,8 @@ class CalibratedSequence(FrameSequence):
         return self._contents.frames
 
     def read(self, index: int) -> Frame:
-        try:
+        with reading(self.path, index):
             return self._read_frame(index)
-        except InputError as error:
-            raise InputError(f"{printable(self.path)}: frame {index}: {error}") from error
 
     def cue(self, index: int) -> Cue:
         return self._cue

@@ -97,8 +97,3 @@ def stream_name(path: Path) -> str:
     """The valid stream name that is nearest to the file's."""
     unaccented = unicodedata.normalize("NFKD", path.stem).encode("ascii", "ignore").decode()
     return re.sub(r"[^A-Za-z0-9_-]+", "-", unaccented).strip("-")[:64] or "file"
-
-
-def printable(path: Path) -> str:
-    """The path as valid text on one line, whatever bytes its name holds."""
-    return "".join(letter if letter.isprintable() else "?" for letter in str(path))

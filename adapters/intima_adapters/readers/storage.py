@@ -18,6 +18,7 @@ import numpy as np
 from fastcrc import crc32
 from numpy.typing import DTypeLike, NDArray
 
+from intima_adapters.failures import describe
 from intima_engine import InputError
 
 _ENDS_EARLY = "the data ends early; copy the file again from its source"
@@ -172,7 +173,7 @@ def refusing_damage(format_name: str, remedy: str = "save or copy it again") -> 
     except InputError:
         raise
     except Exception as error:
-        cause = " ".join(str(error).split())[:200] or type(error).__name__
+        cause = " ".join(describe(error).split())[:200] or type(error).__name__
         raise InputError(
             f"it is damaged, cut off or no {format_name} file ({cause}); {remedy}"
         ) from error

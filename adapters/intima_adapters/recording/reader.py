@@ -13,12 +13,8 @@ import msgspec
 import numpy as np
 from fastcrc import crc32
 
-from intima_adapters.readers.sequence import (
-    ASSUMED_FRAME_RATE_HZ,
-    Cue,
-    FrameSequence,
-    printable,
-)
+from intima_adapters.failures import printable, reading
+from intima_adapters.readers.sequence import ASSUMED_FRAME_RATE_HZ, Cue, FrameSequence
 from intima_adapters.readers.storage import Plain
 from intima_adapters.recording.layout import VERSION, Channel, FrameHeader, Start, Versioned
 from intima_adapters.recording.records import Records, Span
@@ -73,10 +69,8 @@ class Recording(FrameSequence):
         return len(self._stored)
 
     def read(self, index: int) -> Frame:
-        try:
+        with reading(self.path, index):
             return self._read_frame(self._stored[index])
-        except InputError as error:
-            raise InputError(f"{printable(self.path)}: frame {index}: {error}") from error
 
     def cue(self, index: int) -> Cue:
         header = self._stored[index].header

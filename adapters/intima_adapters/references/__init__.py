@@ -1,11 +1,11 @@
 """Reference curves for a sequence: from its own .npz, another .npz, or a CSV of points."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from functools import cache, lru_cache
 from pathlib import Path
 
+from intima_adapters.failures import reading
 from intima_adapters.readers import FrameSequence, printable
 from intima_adapters.references.arrays import outlines_of, read_arrays
 from intima_adapters.references.checks import check_tracings
@@ -57,7 +57,7 @@ class References:
         return readers
 
     def _unnamed(self, sequence: FrameSequence) -> dict[str, Tracings]:
-        with _naming(sequence.path):
+        with reading(sequence.path):
             if own := sequence.reference():
                 tracings = outlines_of(own.li_mm, own.ma_mm, sequence.geometry)
                 check_tracings(tracings, sequence.geometry)
@@ -85,7 +85,7 @@ class References:
         return found[0] if found else None
 
     def _read(self, path: Path, sequence: FrameSequence, shared: bool) -> dict[str, Tracings]:
-        with _naming(path):
+        with reading(path):
             if path.suffix.lower() != ".npz":
                 readers = self._points_file(path).tracings(sequence, shared)
             elif shared:
@@ -104,13 +104,3 @@ def _files_by_stem(folder: Path) -> defaultdict[str, list[Path]]:
     for path in folder.iterdir():
         by_stem[path.stem.lower()].append(path)
     return by_stem
-
-
-@contextmanager
-def _naming(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{printable(path)}: {error}") from error
-    except OSError as error:
-        raise InputError(f"{printable(path)}: {error.strerror or error}") from error

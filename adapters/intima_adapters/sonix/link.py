@@ -1,11 +1,11 @@
 """One TCP connection to PlusServer, from dialling until it is found dead."""
 
 import asyncio
-import os
 import time
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
+from intima_adapters.failures import cause_of
 from intima_adapters.sonix.igtl import DEFAULT_PORT, FramingError, Parser
 from intima_adapters.sonix.session import Session
 from intima_adapters.wire import SourceState
@@ -52,20 +52,13 @@ async def follow(address: Address, session: Session) -> Ending:
             )
     except OSError as error:
         return "disconnected", (
-            f"Cannot reach PlusServer at {address} ({_cause(error)}): start it, "
+            f"Cannot reach PlusServer at {address} ({cause_of(error) or 'no answer'}): start it, "
             "and check the address, the cable and the scanner's firewall."
         )
     try:
         return await link.watch()
     finally:
         transport.abort()
-
-
-def _cause(error: OSError) -> str:
-    # asyncio words a refusal as "Connect call failed"; a failed look-up's number is negative.
-    if error.errno and error.errno > 0:
-        return os.strerror(error.errno)
-    return error.strerror or str(error) or "no answer"
 
 
 class _Link(asyncio.BufferedProtocol):

@@ -15,6 +15,7 @@ from typing import Any, NoReturn, Self
 
 from numpy.typing import NDArray
 
+from intima_adapters.failures import cause_of
 from intima_adapters.sonix import igtl
 from intima_adapters.sonix.igtl import Message
 from intima_adapters.sonix.session import DEPTH_FIELD
@@ -66,7 +67,9 @@ class StandIn:
         try:
             self._server = await asyncio.start_server(self._serve, HOST, self.port)
         except OSError as error:
-            raise InputError(f"cannot listen on port {self.port}: choose another --port") from error
+            raise InputError(
+                f"cannot listen on port {self.port}: {cause_of(error)}; choose another --port"
+            ) from error
         self.port = self._server.sockets[0].getsockname()[1]
         self._shape: tuple[int, ...] | None = None
         self._sent_s = time.monotonic()

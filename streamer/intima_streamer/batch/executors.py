@@ -14,6 +14,7 @@ from multiprocessing.synchronize import Lock
 from typing import Any, TypeVar
 
 from intima_adapters.extras import require_extra
+from intima_adapters.failures import describe
 from intima_engine import InputError
 from intima_streamer import terminal
 
@@ -95,7 +96,7 @@ def cluster_executor(address: str) -> Iterator[Executor]:
         client: Any = Client(address, timeout=CONNECT_TIMEOUT_S)  # type: ignore[no-untyped-call]
     except (OSError, ValueError, TypeError, RuntimeError) as error:
         raise InputError(
-            f"no Dask scheduler answers at {address!r} ({' '.join(str(error).split())}); "
+            f"no Dask scheduler answers at {address!r} ({' '.join(describe(error).split())}); "
             "give its address, as in tcp://127.0.0.1:8786"
         ) from error
     with client:

@@ -14,6 +14,7 @@ from typing import IO
 
 from intima_adapters.analysis import Analysed, Method, analyse
 from intima_adapters.exports import Format, write_results
+from intima_adapters.failures import describe, writing
 from intima_adapters.readers import Calibration, FrameSequence, open_sequence, printable
 from intima_engine import InputError
 from intima_streamer.batch.inputs import source_name
@@ -48,14 +49,15 @@ def segment_sequence(
     results = watch(tally.count(results))
     if overlay:
         results = _drawn(results, overlay)
-    write_results(output, job.format, results, len(sequence))
+    with writing(getattr(output, "name", None)):
+        write_results(output, job.format, results, len(sequence))
     return tally.summary()
 
 
 def _drawn(results: Iterator[Analysed], path: Path) -> Iterator[Analysed]:
     from intima_adapters.plots import OverlayWriter
 
-    with path.open("wb") as file, OverlayWriter(file, path.suffix) as writer:
+    with writing(str(path)), path.open("wb") as file, OverlayWriter(file, path.suffix) as writer:
         for item in results:
             writer.add(item.frame, item.result)
             yield item
@@ -63,13 +65,13 @@ def _drawn(results: Iterator[Analysed], path: Path) -> Iterator[Analysed]:
 
 def run_job(job: Job) -> Outcome:
     """A file that cannot be used is an outcome like any other."""
+    prefix = f"{printable(job.source)}: "
     with _logged_warnings() as warnings:
         try:
             with open_sequence(job.source, job.calibration) as sequence:
                 outcome = _to_files(job, sequence) if job.output else _to_memory(job, sequence)
         except (InputError, OSError) as error:
-            outcome = Outcome.failure(str(error).removeprefix(f"{printable(job.source)}: "))
-    prefix = f"{printable(job.source)}: "
+            outcome = Outcome.failure(describe(error).removeprefix(prefix))
     return replace(outcome, warnings=tuple(text.removeprefix(prefix) for text in warnings))
 
 

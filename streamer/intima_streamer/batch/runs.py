@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import IO
 
 from intima_adapters.exports import FRAME_COLUMNS, atomic_path, csv_line
+from intima_adapters.failures import describe
 from intima_adapters.readers import open_sequence
 from intima_streamer.batch.job import Job, run_job, segment_sequence
 from intima_streamer.batch.receipts import Receipt, Slot
@@ -89,7 +90,7 @@ def _finished(
         except CancelledError:
             outcome = Outcome.failure("the cluster gave it up; run the command again to resume")
         except Exception as error:
-            outcome = Outcome.failure(f"{type(error).__name__}: {error}")
+            outcome = Outcome.failure(f"{type(error).__name__}: {describe(error)}")
         yield indices.pop(future), outcome
 
 

@@ -66,14 +66,28 @@ def main() -> None:
     # One frame is too small a job for a BLAS thread pool, which only takes the workers' cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
-        sys.exit(build_app()(sys.argv[1:] or ["--help"], standalone_mode=False))
+        status = build_app()(sys.argv[1:] or ["--help"], standalone_mode=False)
     except typer.TyperException as error:
         cause = " ".join(error.format_message().split()).rstrip(".")
         print(f"intima: {cause}; see --help", file=sys.stderr)
-        sys.exit(error.exit_code)
+        status = error.exit_code
     except Exception as error:
+        from intima_adapters.failures import describe
         from intima_engine import InputError
 
         if not isinstance(error, InputError | OSError):
             raise
-        sys.exit(f"intima: {error}")
+        status = f"intima: {describe(error)}"
+    sys.exit(_flush_output() or status)
+
+
+def _flush_output() -> str | None:
+    """Why standard output cannot be written, which Python's last flush would say less plainly."""
+    try:
+        sys.stdout.flush()
+    except OSError as error:
+        with suppress(OSError):
+            sys.stdout.close()
+        if not isinstance(error, BrokenPipeError):
+            return f"intima: <stdout>: {error.strerror}"
+    return None

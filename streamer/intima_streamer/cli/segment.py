@@ -1,7 +1,6 @@
 """`intima segment`: every frame of each file, as the live service would analyse it."""
 
-import os
-import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -78,8 +77,5 @@ def segment(
         cluster=cluster,
     )
     interrupt_on_signals()  # Unfinished outputs are removed.
-    try:
+    with suppress(BrokenPipeError):  # The reader, such as `head`, has all it wants.
         request.run()
-    except BrokenPipeError:
-        # The reader, such as `head`, has all it wants. Python's last flush must go somewhere.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -8,6 +8,7 @@ from typing import TypeVar
 import msgspec
 
 from intima_adapters.exports import atomic_path
+from intima_adapters.failures import cause_of
 from intima_adapters.readers import printable
 from intima_engine import InputError
 from intima_streamer.service.config import data_folder
@@ -31,7 +32,7 @@ def save(path: Path, record: Stored) -> None:
         write_private(path, [msgspec.json.encode(record)])
     except OSError as error:
         raise InputError(
-            f"cannot save in {printable(path.parent)} ({error.strerror or error}); "
+            f"cannot save in {printable(path.parent)} ({cause_of(error)}); "
             "make room there, or choose another folder with --captures"
         ) from error
 
@@ -45,7 +46,7 @@ def load(path: Path, kind: type[StoredT]) -> StoredT:
             raise InputError(f"{printable(path)} has format {version}; update Intima to read it")
         return msgspec.json.decode(text, type=kind)
     except OSError as error:
-        raise InputError(f"cannot read {printable(path)}: {error.strerror}") from error
+        raise InputError(f"cannot read {printable(path)}: {cause_of(error)}") from error
     except msgspec.DecodeError as error:
         raise InputError(f"{printable(path)} is damaged ({error}); move it aside") from error
 

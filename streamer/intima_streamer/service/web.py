@@ -3,13 +3,13 @@
 import contextlib
 import hmac
 import logging
-import os
 from collections.abc import AsyncIterator
 
 from aiohttp import web
 from aiohttp.http_exceptions import HttpProcessingError
 from aiohttp.typedefs import Handler
 
+from intima_adapters.failures import cause_of
 from intima_adapters.wire.network import is_loopback
 from intima_engine import InputError
 from intima_streamer.service.access import Access, same_secret
@@ -117,9 +117,9 @@ async def _listen(runner: web.AppRunner, access: Access) -> None:
     try:
         await web.TCPSite(runner, access.host, access.port, ssl_context=access.tls).start()
     except OSError as error:
-        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
         raise InputError(
-            f"cannot listen on {access.host}:{access.port}: {cause}; choose another with --http"
+            f"cannot listen on {access.host}:{access.port}: {cause_of(error)}; "
+            "choose another with --http"
         ) from None
     if not (access.tls or is_loopback(access.host)):
         log.warning("The page is served beyond loopback without TLS")

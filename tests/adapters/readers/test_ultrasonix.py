@@ -7,7 +7,15 @@ from hypothesis import strategies as st
 
 from intima_adapters.readers import Calibration, open_sequence
 from intima_engine import Geometry, InputError
-from tests.adapters.readers.writers import STEPS, noise, read_all, write_ultrasonix
+from tests.adapters.phantom import simulator
+from tests.adapters.readers.writers import (
+    STEPS,
+    noise,
+    read_all,
+    ultrasonix_header,
+    write_ultrasonix,
+)
+from tests.needs import shared
 
 SIDE_FILE = """<?xml version="1.0" encoding="UTF-8"?><object xmlns=""><regions><region name="B">
 <DeltaPerPixelX unit="µm">64.0</DeltaPerPixelX><DeltaPerPixelY unit="µm">60.0</DeltaPerPixelY>
@@ -41,6 +49,60 @@ def test_a_cut_at_a_telling_size_warns(tmp_path, caplog, tagged, size):
     whole = size // (964 if tagged else 960)
     assert np.array_equal(read_all(path)[0], noise()[:whole])
     assert f"cut off: reading {whole} whole frames of the 5" in caplog.text
+
+
+def write_cut_off(path, frames, tags, kept_frames):
+    data = b"".join(tag + frame.tobytes() for tag, frame in zip(tags, frames, strict=True))
+    path.write_bytes(ultrasonix_header(frames.shape) + data[: int(len(data) * kept_frames / 8)])
+    return path
+
+
+def as_tags(numbers):
+    return [np.int32(number).tobytes() for number in numbers]
+
+
+@pytest.fixture(scope="module")
+def scan():
+    return np.stack([frame.data for frame in simulator().frames(8)])
+
+
+@pytest.mark.parametrize("kept_frames", [1.5, 2.001, 6.7])
+@pytest.mark.parametrize(
+    "numbers", [[0] * 8, [7] * 8, range(8, 0, -1), [90, 0, 1, 2, 3, 4, 5, 6], range(0, 800, 100)]
+)
+def test_a_cut_off_file_whose_tags_do_not_count_up_is_read_in_step(
+    tmp_path, scan, numbers, kept_frames
+):
+    path = write_cut_off(tmp_path / "a.rf", scan, as_tags(numbers), kept_frames)
+    assert np.array_equal(read_all(path)[0], scan[: int(kept_frames)])
+
+
+def test_blank_first_samples_are_not_taken_for_tags(tmp_path, scan):
+    blanked = scan * (np.arange(scan.shape[2]) >= 40)
+    path = write_cut_off(tmp_path / "a.rf", blanked, [b""] * 8, 6.7)
+    assert np.array_equal(read_all(path)[0], blanked[:6])
+
+
+def test_a_cut_off_file_that_could_be_read_either_way_is_refused(tmp_path, scan):
+    unlike_frames = (noise(frames=8), as_tags([7] * 8))
+    unlike_tags = (scan, as_tags(np.random.default_rng(0).integers(2**31, size=8)))
+    for frames, tags in (unlike_frames, unlike_tags):
+        with pytest.raises(InputError, match=r"cut off.*4-byte tag"):
+            open_sequence(write_cut_off(tmp_path / "a.rf", frames, tags, 6.7))
+
+
+@pytest.mark.parametrize("kept_frames", [6.7, 8])
+def test_a_compounded_file_is_refused(tmp_path, scan, kept_frames):
+    tags = [tag + b"\3\0\0\0" for tag in as_tags(range(8))]
+    with pytest.raises(InputError, match="compounding off"):
+        open_sequence(write_cut_off(tmp_path / "a.rf", scan, tags, kept_frames))
+
+
+@pytest.mark.parametrize("name", ["linear-phantom.rf", "linear-phantom.b8", "transverse-neck.bpr"])
+def test_a_real_file_that_is_cut_off_gives_its_whole_frames(tmp_path, name):
+    whole = shared(f"sonix/{name}")
+    (tmp_path / name).write_bytes(whole.read_bytes()[:-1000])
+    assert np.array_equal(read_all(tmp_path / name, STEPS)[0], read_all(whole, STEPS)[0][:-1])
 
 
 def test_a_part_sector_keeps_the_line_spacing_of_the_whole_array(tmp_path):

@@ -133,6 +133,14 @@ def test_bad_files_are_listed_with_their_causes_and_leave_no_output(intima, caps
     assert written == {"x.npz.jsonl", "cut.rf.jsonl", "summary.csv", "receipt.json"}
 
 
+def test_a_blocked_output_is_listed_in_plain_words(intima, capsys):
+    OUT.mkdir()
+    (OUT / "a").write_text("mine")
+    with pytest.raises(InputError, match="1 of 2 files failed"):
+        intima("segment", "in", "-o", OUT)
+    assert capsys.readouterr().out.splitlines()[1].endswith("x.npz.jsonl: Not a directory")
+
+
 def test_a_folder_without_scans_is_refused(intima):
     OUT.mkdir()
     with pytest.raises(InputError, match="no supported file"):

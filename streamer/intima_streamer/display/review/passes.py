@@ -8,6 +8,7 @@ from typing import IO, Any, NamedTuple
 
 from intima_adapters.analysis import Analysed
 from intima_adapters.exports import analysed_map
+from intima_adapters.failures import describe
 from intima_engine import Beat, InputError
 
 CHECKPOINT_FRAMES = 100
@@ -96,7 +97,7 @@ class Pass:
             if (item := next(self._results)).index == len(self.entries):
                 self._add(item)
         except (InputError, OSError) as error:
-            self.failure = f"frame {len(self.entries)} cannot be analysed: {error}"
+            self.failure = f"frame {len(self.entries)} cannot be analysed: {describe(error)}"
 
     def checkpoint_before(self, index: int) -> tuple[int, bytes]:
         """The last frame up to `index` that can be started from, and the state to start with."""

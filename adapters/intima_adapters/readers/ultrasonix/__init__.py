@@ -1,7 +1,6 @@
 """Ultrasonix files: RF lines (.rf), envelope lines (.bpr) and the scanner's picture (.b8).
 
-A header of 19 little-endian integers is followed by the frames. Old software puts a 4-byte
-counter, the tag, before each frame, and nothing but the file's size says so.
+A header of 19 little-endian integers is followed by the frames, in old files each with a tag.
 """
 
 import struct
@@ -14,15 +13,15 @@ from xml.etree import ElementTree
 import numpy as np
 from numpy.typing import NDArray
 
+from intima_adapters.failures import printable
 from intima_adapters.readers.contents import Contents, axial_step_mm, require_frame_shape
 from intima_adapters.readers.raster import Region
-from intima_adapters.readers.sequence import printable
 from intima_adapters.readers.storage import Plain, beside, whole_frames
-from intima_adapters.readers.ultrasonix_probes import linear_probe
+from intima_adapters.readers.ultrasonix import tags
+from intima_adapters.readers.ultrasonix.probes import linear_probe
 from intima_engine import InputError
 
 HEADER = struct.Struct("<19i")
-TAG_BYTES = 4
 BPR, B8, RF = 2, 4, 16
 SIDE_FILE_ENDINGS = (".b8.xml", ".avi.xml", ".png.xml", ".xml")
 
@@ -112,12 +111,12 @@ def read_ultrasonix(path: Path, resources: ExitStack) -> Contents:
     header = parse_header(file.read(HEADER.size))
     probe = linear_probe(header.probe_id)
     storage = Plain(file, HEADER.size)
-    tag_bytes = _tag_bytes(header, storage)
+    name, dtype = _DATA_TYPES[header.data_type]
+    tag_bytes = tags.tag_bytes(storage, header.frames, header.frame_bytes, dtype)
     stride = tag_bytes + header.frame_bytes
     frames, warnings = whole_frames(header.frames, storage.size, stride)
     if surplus := max(0, storage.size - header.frames * stride):
         warnings.append(f"{surplus} bytes after its {frames} frames are ignored")
-    name, dtype = _DATA_TYPES[header.data_type]
     shape = (header.width, header.height)[:: -1 if header.data_type == B8 else 1]
     stored = Contents(
         format=f"Ultrasonix {name}",
@@ -137,26 +136,6 @@ def read_ultrasonix(path: Path, resources: ExitStack) -> Contents:
     return (
         _as_picture(stored, header, path) if header.data_type == B8 else _as_lines(stored, header)
     )
-
-
-def _tag_bytes(header: Header, storage: Plain) -> int:
-    """Whether frames are tagged. A wrong answer would slide each frame, like wall motion."""
-    size, plain, tagged = storage.size, header.frame_bytes, header.frame_bytes + TAG_BYTES
-    if size == header.frames * (tagged + TAG_BYTES):
-        raise InputError(
-            "it has 8 extra bytes a frame, as spatial compounding may write; "
-            "save it again with compounding off"
-        )
-    starts = range(0, size - TAG_BYTES + 1, tagged)[: min(header.frames, 16)]
-    steps = np.diff([storage.array(start, (1,), "<i4").item() for start in starts])
-    # Samples can count up by chance, but not for long. So many tags outweigh the size, which a
-    # cut may have left at any value, and the size outweighs a few.
-    if len(steps) >= 3 and ((steps > 0) & (steps <= 64)).all():
-        return TAG_BYTES
-    if size % plain == 0 and size != header.frames * tagged:
-        return 0
-    counts_up = len(steps) > 0 and ((steps > 0) & (steps <= 4)).all()
-    return TAG_BYTES if counts_up or size % tagged == 0 else 0
 
 
 def _as_lines(stored: Contents, header: Header) -> Contents:
