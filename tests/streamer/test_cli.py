@@ -20,6 +20,7 @@ def intima(monkeypatch, capsys):
     """Gives the exit status, standard output and standard error."""
     monkeypatch.setattr(os, "environ", dict(os.environ))
     monkeypatch.setattr(cli.logging, "basicConfig", lambda **_: None)
+    monkeypatch.setattr(cli, "interrupt_on_signals", lambda: None)
 
     def run(*arguments):
         monkeypatch.setattr(sys, "argv", ["intima", *arguments])
@@ -60,7 +61,6 @@ def test_a_mistyped_command_gets_one_line_that_names_the_cause(intima, arguments
 )
 def test_the_systems_refusal_is_a_plain_line(intima, monkeypatch, tmp_path, arguments, line):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(signal, "signal", lambda *_: None)
     write_npz(tmp_path / "a.npz", noise())
     assert intima(*arguments.split()) == (f"intima: {line}", "", "")
 
@@ -106,15 +106,23 @@ def test_any_command_gets_a_cache_on_a_read_only_install(intima, monkeypatch, tm
 
 
 @pytest.mark.parametrize(
-    "arguments", ["simulate --frames 500 --output a.npz", "evaluate long.npz --output out"]
+    ("arguments", "number"),
+    [
+        ("simulate --frames 500 --output a.npz", signal.SIGTERM),
+        ("evaluate long.npz --output out", signal.SIGTERM),
+        ("segment long.npz --output a.csv", signal.SIGHUP),
+        ("segment . --output out --overlay gif", signal.SIGINT),
+    ],
 )
-def test_sigterm_leaves_no_unfinished_file(tmp_path, arguments):
+def test_a_signal_leaves_no_unfinished_file(tmp_path, arguments, number):
     curves = {"li_mm": np.full((5000, 8), 0.5), "ma_mm": np.full((5000, 8), 1.0)}
     write_npz(tmp_path / "long.npz", np.zeros((5000, 8, 40), np.int16), **curves)
-    with subprocess.Popen([*INTIMA, *arguments.split()], cwd=tmp_path) as process:
+    # The suite itself may be running under nohup.
+    command = ["env", "--default-signal=HUP", *INTIMA, *arguments.split()]
+    with subprocess.Popen(command, cwd=tmp_path) as process:
         try:
-            wait_for(lambda: any(tmp_path.rglob(".part-*")))
+            wait_for(lambda: any(p.parent.name != "summary.csv" for p in tmp_path.rglob(".part-*")))
         finally:
-            process.terminate()
+            process.send_signal(number)
     assert process.returncode == 130
     assert not list(tmp_path.rglob(".part-*"))

@@ -34,6 +34,10 @@ class Job:
     overlay: Path | None = None
     overwrite: bool = False
 
+    @property
+    def slots(self) -> list[Slot]:
+        return [Slot(path) for path in (self.output, self.overlay) if path]
+
 
 def segment_sequence(
     job: Job,
@@ -82,7 +86,7 @@ def _to_memory(job: Job, sequence: FrameSequence) -> Outcome:
 
 def _to_files(job: Job, sequence: FrameSequence) -> Outcome:
     recipe = _recipe(job, sequence)
-    slots = [Slot(path) for path in (job.output, job.overlay) if path]
+    slots = job.slots
     receipts = [slot.claim(job.overwrite) for slot in slots]
     current = [receipt for receipt in receipts if receipt and receipt.recipe == recipe]
     if len(current) == len(slots) and not job.overwrite:

@@ -5,7 +5,7 @@ An output `NAME` has its receipt, and its unfinished copies, in `.intima/NAME/` 
 
 import hashlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -61,10 +61,15 @@ class Slot:
     def filling(self) -> Iterator[Path]:
         """A path to write the output to. Call `sign` with it before the block ends."""
         self._folder.mkdir(parents=True, exist_ok=True)
-        for left_by_a_dead_worker in self._folder.glob(f"{PART_PREFIX}*"):
-            left_by_a_dead_worker.unlink(missing_ok=True)
+        self.sweep()
         with atomic_path(self.path, self._folder) as part:
             yield part
+
+    def sweep(self) -> None:
+        """Remove the unfinished copies of a worker that died or was stopped."""
+        with suppress(OSError):
+            for part in self._folder.glob(f"{PART_PREFIX}*"):
+                part.unlink(missing_ok=True)
 
     def sign(self, part: Path, receipt: Receipt) -> None:
         """In this order, a crash at any point leaves no output without its own receipt."""

@@ -94,8 +94,7 @@ class Request:
             )
             for stem, source in sources.items()
         ]
-        outputs = (path for job in jobs for path in (job.output, job.overlay) if path)
-        require_not_inputs(outputs, inputs)
+        require_not_inputs((slot.path for job in jobs for slot in job.slots), inputs)
         names = [printable(path) for path in sources.values()]
         _conclude(names, run_into_folder(jobs, self._workers(len(jobs)), folder, names), sys.stdout)
 

@@ -4,7 +4,7 @@ import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError, Executor, as_completed
-from contextlib import AbstractContextManager, ExitStack, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import IO
@@ -72,12 +72,23 @@ def run_into_folder(
     slot = Slot(folder / SUMMARY_NAME)
     slot.claim(jobs[0].overwrite)
     order = sorted(range(len(jobs)), key=lambda index: -_size(jobs[index].source))
-    with workers as executor, slot.filling() as part:
+    with _sweeping_after(jobs), workers as executor, slot.filling() as part:
         finished = dict(_finished(jobs, order, executor, True))
         outcomes = [finished[index] for index in range(len(jobs))]
         part.write_bytes(csv_table(names, outcomes))
         slot.sign(part, Receipt())
     return outcomes
+
+
+@contextmanager
+def _sweeping_after(jobs: Sequence[Job]) -> Iterator[None]:
+    """A worker that is stopped, or dies, cannot remove its own unfinished files."""
+    try:
+        yield
+    finally:
+        for job in jobs:
+            for slot in job.slots:
+                slot.sweep()
 
 
 def _finished(

@@ -13,6 +13,7 @@ from typing import Annotated
 import typer
 
 from intima_streamer.numba_cache import ensure_numba_cache
+from intima_streamer.signals import interrupt_on_signals
 
 COMMANDS = (
     "demo",
@@ -65,6 +66,7 @@ def main() -> None:
     logging.basicConfig(level=logging.INFO, format="%(levelname)s %(message)s")
     # One frame is too small a job for a BLAS thread pool, which only takes the workers' cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    interrupt_on_signals()
     try:
         status = build_app()(sys.argv[1:] or ["--help"], standalone_mode=False)
     except typer.TyperException as error:

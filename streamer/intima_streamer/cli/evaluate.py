@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 
 from intima_streamer.cli import options
-from intima_streamer.cli.stopping import interrupt_on_signals
 
 
 def evaluate(
@@ -85,7 +84,6 @@ def evaluate(
         fit_bins,
     )
     inputs = [*study.files, *study.references]
-    interrupt_on_signals()  # Unfinished outputs are removed.
     summary = study.run(OutputFolder(output, inputs, overwrite, animate) if output else None)
     typer.echo(
         summary_json(summary).strip() if format_.lower() == "json" else summary_text(summary)

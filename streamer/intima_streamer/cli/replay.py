@@ -1,13 +1,13 @@
 """`intima replay`: a file as a live source."""
 
 import logging
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from intima_streamer.cli import options, publishing
-from intima_streamer.cli.stopping import until_signalled
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +40,7 @@ def replay(
     from intima_streamer.terminal import with_progress
 
     calibration = options.calibration_from(axial_step_mm, lateral_step_mm, frame_rate_hz, kind)
-    with until_signalled(), open_sequence(file, calibration) as sequence:
+    with suppress(KeyboardInterrupt), open_sequence(file, calibration) as sequence:
         player = Replay(sequence, speed=speed, loop=loop, first=first, last=last)
         stream = sequence.cue(0).stream if stream is None else stream
         require_stream_name(stream)

@@ -63,8 +63,8 @@ def review(
 
 
 async def _serve(app: "web.Application", access: "Access") -> None:
-    from intima_streamer.service.signals import until_signalled
     from intima_streamer.service.web import serving
+    from intima_streamer.signals import until_signalled
 
     async with serving(app, access) as address:
         print(address, flush=True)

@@ -7,7 +7,6 @@ from typing import Annotated
 import typer
 
 from intima_streamer.cli import options
-from intima_streamer.cli.stopping import interrupt_on_signals
 
 
 def segment(
@@ -76,6 +75,5 @@ def segment(
         workers=workers,
         cluster=cluster,
     )
-    interrupt_on_signals()  # Unfinished outputs are removed.
     with suppress(BrokenPipeError):  # The reader, such as `head`, has all it wants.
         request.run()

@@ -1,6 +1,7 @@
 """`intima simulate`: phantom frames, live or into a file."""
 
 import logging
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -13,7 +14,6 @@ from intima_streamer.cli.publishing import (
     StreamName,
     TrustedNetwork,
 )
-from intima_streamer.cli.stopping import interrupt_on_signals, until_signalled
 
 if TYPE_CHECKING:
     from intima_adapters.simulator import Scene, Simulator
@@ -92,7 +92,7 @@ def simulate(
         return
     names = _stream_names(stream, streams)
     endpoint = publish or DEFAULT_SOURCE
-    with until_signalled(), FramePublisher(endpoint, keys, trusted_network) as publisher:
+    with suppress(KeyboardInterrupt), FramePublisher(endpoint, keys, trusted_network) as publisher:
         _publish(simulator, publisher, names, frames)
 
 
@@ -125,7 +125,6 @@ def _save(simulator: "Simulator", frames: int, output: Path) -> None:
 
     if output.suffix.lower() != ".npz":
         raise InputError(f"--output is {output.name!r}; the file's name must end in .npz")
-    interrupt_on_signals()  # An unfinished file is removed.
     save_npz(simulator, frames, output, lambda indices: with_progress(indices, frames, "frames"))
     log.info("Saved %d frames to %s", frames, output)
 

@@ -1,6 +1,7 @@
 """`intima sonix`: the live scanner adapter."""
 
 import logging
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -14,7 +15,6 @@ from intima_streamer.cli.publishing import (
     StreamName,
     TrustedNetwork,
 )
-from intima_streamer.cli.stopping import until_signalled
 
 if TYPE_CHECKING:
     from intima_adapters.sonix.link import Address
@@ -57,7 +57,7 @@ def sonix(
         _check(address, None if calibration == (None, None, None) else Preset.given(*calibration))
         return
     preset = Preset.given(*calibration)
-    with until_signalled(), FramePublisher(publish, keys, trusted_network) as publisher:
+    with suppress(KeyboardInterrupt), FramePublisher(publish, keys, trusted_network) as publisher:
         adapter = Adapter(address, preset, publisher, stream)
         log.info("Publishing the frames of %s as %s on %s", address, stream, publisher.endpoint)
         # A service that is already running connects within this time, and misses no frame.

@@ -3,14 +3,13 @@
 import itertools
 import logging
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from intima_streamer.cli.options import AxialStep, FrameRate, LateralStep, calibration_from
-from intima_streamer.cli.stopping import until_signalled
 
 if TYPE_CHECKING:
     from intima_engine import Frame
@@ -48,7 +47,7 @@ def standin(
     from intima_adapters.sonix.rehearsal import require_faults
 
     require_faults(faults := fault or [])
-    with until_signalled(), ExitStack() as resources:
+    with suppress(KeyboardInterrupt), ExitStack() as resources:
         if file is None:
             scene = Scene(frame_rate_hz=frame_rate_hz) if frame_rate_hz else Scene()
             frames, rate_hz = map(Simulator(scene).frame, itertools.count()), scene.frame_rate_hz

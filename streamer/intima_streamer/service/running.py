@@ -14,7 +14,7 @@ from intima_streamer.numba_cache import ensure_numba_cache
 from intima_streamer.service.access import Access
 from intima_streamer.service.config import Config
 from intima_streamer.service.core import Service
-from intima_streamer.service.signals import until_signalled
+from intima_streamer.signals import until_signalled
 
 log = logging.getLogger(__name__)
 

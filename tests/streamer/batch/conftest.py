@@ -1,4 +1,3 @@
-import signal
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -12,7 +11,6 @@ def intima(tmp_path, monkeypatch, capsys):
     """Runs a command in this process, with threads for workers, and gives its standard output."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(request, "LocalExecutor", ThreadPoolExecutor)
-    monkeypatch.setattr(signal, "signal", lambda *_: None)
     app = build_app()
 
     def run(*arguments):
