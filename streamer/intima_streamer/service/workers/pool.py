@@ -19,6 +19,7 @@ from typing import Literal
 from intima_adapters.wire.messages import Part
 from intima_engine import InputError, Settings
 from intima_streamer.service.workers.channel import Channel, Job, Letter, Notice
+from intima_streamer.terminal import COMPILE_NOTICE
 
 log = logging.getLogger(__name__)
 
@@ -201,7 +202,7 @@ class Pool:
         if self._compiler:
             worker.end("made way")
             return
-        log.info("Compiling the engine with numba. This happens once, and takes up to a minute.")
+        log.info(COMPILE_NOTICE)
         self._compiler = worker
         self._compiled.clear()
         worker.ask(COMPILE_TIMEOUT_S, "go on")
