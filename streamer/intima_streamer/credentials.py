@@ -17,7 +17,7 @@ from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 from intima_adapters.failures import writing
 from intima_adapters.wire.keys import OWN_KEY, SERVER_KEY, certificate_text
 from intima_engine import InputError
-from intima_streamer.service.access import CERTIFICATE_FILE, PRIVATE_KEY_FILE, TOKEN_FILE
+from intima_streamer.service.web.access import CERTIFICATE_FILE, PRIVATE_KEY_FILE, TOKEN_FILE
 
 CERTIFICATE_DAYS = 825
 """The longest that Apple's systems accept."""

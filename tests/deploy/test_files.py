@@ -13,7 +13,7 @@ from intima_adapters.sonix.igtl import DEFAULT_PORT
 from intima_adapters.sonix.session import DEPTH_FIELD
 from intima_streamer.cli import build_app
 from intima_streamer.service.config import load_config
-from intima_streamer.service.web import PROBES
+from intima_streamer.service.web.server import PROBES
 from tests import needs
 from tests.deploy.files import DEPLOY, load
 

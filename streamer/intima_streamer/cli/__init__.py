@@ -1,4 +1,4 @@
-"""The `intima` command: one module for each subcommand.
+"""The `intima` command: one module for each subcommand, and the `options` that they share.
 
 Those modules import what is heavy (numpy included) inside their functions, to keep `--help` quick.
 """

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from intima_streamer.cli import listening
+from intima_streamer.cli.options import listening
 from intima_streamer.cli.serve import Publish, Record
 
 if TYPE_CHECKING:

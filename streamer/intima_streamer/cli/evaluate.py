@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from intima_streamer.cli import options
+from intima_streamer.cli.options import analysis
 
 
 def evaluate(
@@ -52,15 +52,15 @@ def evaluate(
     fit_bins: Annotated[
         int, typer.Option(min=2, max=200, metavar="M", help="The fit test's bins.")
     ] = 20,
-    points: options.Points = None,
-    model: options.ModelName = None,
-    mixture: options.MixtureName = None,
-    seed: options.Seed = None,
-    backward_pass: options.BackwardPass = None,
-    axial_step_mm: options.AxialStep = None,
-    lateral_step_mm: options.LateralStep = None,
-    frame_rate_hz: options.FrameRate = None,
-    kind: options.KindName = None,
+    points: analysis.Points = None,
+    model: analysis.ModelName = None,
+    mixture: analysis.MixtureName = None,
+    seed: analysis.Seed = None,
+    backward_pass: analysis.BackwardPass = None,
+    axial_step_mm: analysis.AxialStep = None,
+    lateral_step_mm: analysis.LateralStep = None,
+    frame_rate_hz: analysis.FrameRate = None,
+    kind: analysis.KindName = None,
 ) -> None:
     """Measure how well the outlines agree with reference curves."""
     from intima_engine import InputError
@@ -76,8 +76,8 @@ def evaluate(
     study = Study(
         find_inputs(files),
         reference or [],
-        options.calibration_from(axial_step_mm, lateral_step_mm, frame_rate_hz, kind),
-        options.method_from(model, mixture, seed, points, backward_pass=backward_pass),
+        analysis.calibration_from(axial_step_mm, lateral_step_mm, frame_rate_hz, kind),
+        analysis.method_from(model, mixture, seed, points, backward_pass=backward_pass),
         start and start.lower(),
         plaque_only,
         fit_frames,

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from intima_streamer.cli import options
+from intima_streamer.cli.options import analysis
 
 if TYPE_CHECKING:
     from intima_adapters.readers import FrameSequence
@@ -13,15 +13,15 @@ if TYPE_CHECKING:
 
 def info(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="Any file that segment reads.")],
-    axial_step_mm: options.AxialStep = None,
-    lateral_step_mm: options.LateralStep = None,
-    frame_rate_hz: options.FrameRate = None,
-    kind: options.KindName = None,
+    axial_step_mm: analysis.AxialStep = None,
+    lateral_step_mm: analysis.LateralStep = None,
+    frame_rate_hz: analysis.FrameRate = None,
+    kind: analysis.KindName = None,
 ) -> None:
     """Show a file's format, size, calibration and timing, or why it cannot be used."""
     from intima_adapters.readers import UncalibratedError, open_sequence
 
-    calibration = options.calibration_from(axial_step_mm, lateral_step_mm, frame_rate_hz, kind)
+    calibration = analysis.calibration_from(axial_step_mm, lateral_step_mm, frame_rate_hz, kind)
     try:
         with open_sequence(file, calibration) as sequence:
             _show(sequence.details | _measures(sequence))

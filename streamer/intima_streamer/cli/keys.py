@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from intima_streamer.cli.listening import option
+from intima_streamer.cli.options import option
 
 log = logging.getLogger(__name__)
 

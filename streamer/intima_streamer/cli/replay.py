@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from intima_streamer.cli import options, publishing
+from intima_streamer.cli.options import analysis, publishing
 
 log = logging.getLogger(__name__)
 
@@ -26,10 +26,10 @@ def replay(
     loop: Annotated[bool, typer.Option("--loop", help="Repeat until interrupted.")] = False,
     first: Annotated[int, typer.Option(metavar="N", help="The first frame, from 0.")] = 0,
     last: Annotated[int | None, typer.Option(metavar="N", help="The last frame played.")] = None,
-    axial_step_mm: options.AxialStep = None,
-    lateral_step_mm: options.LateralStep = None,
-    frame_rate_hz: options.FrameRate = None,
-    kind: options.KindName = None,
+    axial_step_mm: analysis.AxialStep = None,
+    lateral_step_mm: analysis.LateralStep = None,
+    frame_rate_hz: analysis.FrameRate = None,
+    kind: analysis.KindName = None,
     keys: publishing.Keys = None,
     trusted_network: publishing.TrustedNetwork = False,
 ) -> None:
@@ -39,7 +39,7 @@ def replay(
     from intima_adapters.wire import FramePublisher, require_stream_name
     from intima_streamer.terminal import with_progress
 
-    calibration = options.calibration_from(axial_step_mm, lateral_step_mm, frame_rate_hz, kind)
+    calibration = analysis.calibration_from(axial_step_mm, lateral_step_mm, frame_rate_hz, kind)
     with suppress(KeyboardInterrupt), open_sequence(file, calibration) as sequence:
         player = Replay(sequence, speed=speed, loop=loop, first=first, last=last)
         stream = sequence.cue(0).stream if stream is None else stream

@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from intima_streamer.cli import listening, options
-from intima_streamer.cli.listening import option
+from intima_streamer.cli.options import analysis, listening, option
 
 if TYPE_CHECKING:
     from intima_streamer.display.review.session import Review
@@ -40,14 +39,14 @@ def report(
     ] = None,
     site: Annotated[str | None, option("--site", "common|bulb|internal", "[common]")] = None,
     captures: listening.Captures = None,
-    axial_step_mm: options.AxialStep = None,
-    lateral_step_mm: options.LateralStep = None,
-    frame_rate_hz: options.FrameRate = None,
-    kind: options.KindName = None,
-    model: options.ModelName = None,
-    mixture: options.MixtureName = None,
-    seed: options.Seed = None,
-    points: options.Points = None,
+    axial_step_mm: analysis.AxialStep = None,
+    lateral_step_mm: analysis.LateralStep = None,
+    frame_rate_hz: analysis.FrameRate = None,
+    kind: analysis.KindName = None,
+    model: analysis.ModelName = None,
+    mixture: analysis.MixtureName = None,
+    seed: analysis.Seed = None,
+    points: analysis.Points = None,
 ) -> None:
     """Write a one-page report and CSV by frame and by beat, with the edits made in review."""
     from intima_adapters.readers import printable
@@ -71,8 +70,8 @@ def report(
         documents = {name: reports.exam_document(exam, name) for name in reports.EXAM_DOCUMENTS}
         _write(output or Path(f"{folder.resolve().name}-report"), documents)
         return
-    calibration = options.calibration_from(axial_step_mm, lateral_step_mm, frame_rate_hz, kind)
-    method = options.method_from(model, mixture, seed, points)
+    calibration = analysis.calibration_from(axial_step_mm, lateral_step_mm, frame_rate_hz, kind)
+    method = analysis.method_from(model, mixture, seed, points)
     with open_review(file, calibration, method, captures_folder(captures)) as review:
         review.suppose(patient, place)
         review.require_frame(frame or 0)

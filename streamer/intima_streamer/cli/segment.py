@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from intima_streamer.cli import options
+from intima_streamer.cli.options import analysis
 
 
 def segment(
@@ -40,17 +40,17 @@ def segment(
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace outputs that exist. Never an input.")
     ] = False,
-    points: options.Points = None,
-    outline_li: options.OutlineLi = None,
-    outline_ma: options.OutlineMa = None,
-    model: options.ModelName = None,
-    mixture: options.MixtureName = None,
-    seed: options.Seed = None,
-    backward_pass: options.BackwardPass = None,
-    axial_step_mm: options.AxialStep = None,
-    lateral_step_mm: options.LateralStep = None,
-    frame_rate_hz: options.FrameRate = None,
-    kind: options.KindName = None,
+    points: analysis.Points = None,
+    outline_li: analysis.OutlineLi = None,
+    outline_ma: analysis.OutlineMa = None,
+    model: analysis.ModelName = None,
+    mixture: analysis.MixtureName = None,
+    seed: analysis.Seed = None,
+    backward_pass: analysis.BackwardPass = None,
+    axial_step_mm: analysis.AxialStep = None,
+    lateral_step_mm: analysis.LateralStep = None,
+    frame_rate_hz: analysis.FrameRate = None,
+    kind: analysis.KindName = None,
     workers: Annotated[
         int | None, typer.Option(metavar="N", help="Files at a time; by default, one a core.")
     ] = None,
@@ -64,8 +64,8 @@ def segment(
 
     request = Request(
         arguments=files,
-        calibration=options.calibration_from(axial_step_mm, lateral_step_mm, frame_rate_hz, kind),
-        method=options.method_from(
+        calibration=analysis.calibration_from(axial_step_mm, lateral_step_mm, frame_rate_hz, kind),
+        method=analysis.method_from(
             model, mixture, seed, points, outline_li, outline_ma, backward_pass
         ),
         format=format_,

@@ -6,8 +6,7 @@ from typing import Annotated
 
 import typer
 
-from intima_streamer.cli import listening, options
-from intima_streamer.cli.listening import option
+from intima_streamer.cli.options import analysis, listening, option
 
 Sources = Annotated[
     list[str] | None,
@@ -55,9 +54,9 @@ def serve(
     replica: Replica = None,
     max_streams: MaxStreams = None,
     step_timeout_s: StepTimeout = None,
-    model: options.ModelName = None,
-    mixture: options.MixtureName = None,
-    seed: options.Seed = None,
+    model: analysis.ModelName = None,
+    mixture: analysis.MixtureName = None,
+    seed: analysis.Seed = None,
     config: ConfigFile = None,
 ) -> None:
     """Run the live service: frames in, curves out, and the page on 127.0.0.1:8080.

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from intima_streamer.cli.publishing import (
+from intima_streamer.cli.options.publishing import (
     DEFAULT_SOURCE,
     Keys,
     OptionalPublish,

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from intima_streamer.cli.options import AxialStep, LateralStep
-from intima_streamer.cli.publishing import (
+from intima_streamer.cli.options.analysis import AxialStep, LateralStep
+from intima_streamer.cli.options.publishing import (
     DEFAULT_SOURCE,
     Keys,
     Publish,

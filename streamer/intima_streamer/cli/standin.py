@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from intima_streamer.cli.options import AxialStep, FrameRate, LateralStep, calibration_from
+from intima_streamer.cli.options.analysis import AxialStep, FrameRate, LateralStep, calibration_from
 
 if TYPE_CHECKING:
     from intima_engine import Frame

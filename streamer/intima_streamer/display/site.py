@@ -30,8 +30,9 @@ def mount_page(app: web.Application, program: Literal["serve", "review"]) -> Non
     _add_fixed(app, "/", page, "text/html")
     _add_fixed(app, "/api/ping", "", "text/plain")
     for suffix, content_type in _CONTENT_TYPES.items():
-        for path in (_HERE / "page").glob(f"*{suffix}"):
-            _add_fixed(app, f"/page/{path.name}", path.read_text("utf-8"), content_type)
+        for path in (_HERE / "page").rglob(f"*{suffix}"):
+            route = f"/{path.relative_to(_HERE).as_posix()}"
+            _add_fixed(app, route, path.read_text("utf-8"), content_type)
 
 
 def _add_fixed(app: web.Application, route: str, text: str, content_type: str) -> None:

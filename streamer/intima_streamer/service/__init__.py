@@ -1,4 +1,5 @@
-"""The live service. A frame passes through `intake`, `streams`, `scheduler`, `workers` and `core`.
+"""The live service. `running` starts it, and `core` holds it together.
 
-Nothing here but the worker's own process imports numba.
+A frame passes through `intake`, `roster`, `stream`, `scheduler` and `workers`. Nothing here but the
+worker's own process imports numba.
 """

@@ -11,9 +11,9 @@ from importlib import import_module
 from intima_adapters.wire import Network
 from intima_engine import InputError
 from intima_streamer.numba_cache import ensure_numba_cache
-from intima_streamer.service.access import Access
 from intima_streamer.service.config import Config
 from intima_streamer.service.core import Service
+from intima_streamer.service.web.access import Access
 from intima_streamer.signals import until_signalled
 
 log = logging.getLogger(__name__)
@@ -65,9 +65,9 @@ async def _present(
     service: Service, config: Config, access: Access, companion: Companion | None
 ) -> None:
     # The web side takes half as long to import as a worker to start, so the two overlap.
-    await asyncio.to_thread(import_module, "intima_streamer.service.routes")
-    from intima_streamer.service.routes import application
-    from intima_streamer.service.web import serving
+    await asyncio.to_thread(import_module, "intima_streamer.service.web.routes")
+    from intima_streamer.service.web.routes import application
+    from intima_streamer.service.web.server import serving
 
     async with serving(application(service, config), access) as address:
         # By default a thread that records or draws could keep the event loop waiting for 5 ms.

@@ -11,7 +11,7 @@ from intima_adapters.recording import Recorder
 from intima_adapters.wire import result_map
 from intima_engine import Action, InputError, Settings, Tracker
 from intima_engine.state import dump_state
-from intima_streamer.cli.options import parse_points
+from intima_streamer.cli.options.analysis import parse_points
 from tests.adapters.phantom import phantom_file, simulator, wall_points
 from tests.adapters.readers.writers import noise, write_mha, write_npz, write_ultrasonix
 from tests.streamer.batch.results import comparable

@@ -12,9 +12,9 @@ import zmq.auth
 from intima_adapters.wire import FramePublisher
 from intima_engine import InputError
 from intima_streamer.credentials import write_credentials
-from intima_streamer.service.access import Access
 from intima_streamer.service.config import Config
 from intima_streamer.service.running import run_service
+from intima_streamer.service.web.access import Access
 from tests.streamer.harness import (
     INTIMA,
     PATIENCE_S,

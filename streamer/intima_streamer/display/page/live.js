@@ -4,7 +4,7 @@ import { command } from "./api.js";
 import { byId, notify, setText } from "./dom.js";
 import { runExam } from "./exam.js";
 import { connect } from "./link.js";
-import { Screen } from "./screen.js";
+import { Screen } from "./screen/screen.js";
 import { OFFLINE } from "./states.js";
 
 // The page's own clock takes a frame down at this age, whatever the service does or fails to do.

@@ -4,7 +4,7 @@ import { command, request, unpack } from "./api.js";
 import { editDetails } from "./details.js";
 import { byId, setText } from "./dom.js";
 import { bindKeys } from "./keys.js";
-import { Screen } from "./screen.js";
+import { Screen } from "./screen/screen.js";
 import { OFFLINE } from "./states.js";
 
 const POLL_MS = 400;

@@ -4,14 +4,11 @@ import os
 import sys
 import threading
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-
-def option(name: str, metavar: str | None, text: str) -> Any:
-    return typer.Option(name, metavar=metavar, help=text, show_default=False)
-
+from intima_streamer.cli.options import option
 
 Http = Annotated[str | None, option("--http", "HOST:PORT", "Where to serve the page.")]
 Keys = Annotated[

@@ -1,6 +1,6 @@
 // The large IMT, the figures beside it, and the beats. Every value arrives ready to show.
 
-import { byId, element, fill, fixed, NO_VALUE, setText } from "./dom.js";
+import { byId, element, fill, fixed, NO_VALUE, setText } from "../dom.js";
 
 // `onBeat(beat)`, if given, puts a button on each beat to reject or restore it.
 export function showNumbers(view, onBeat) {

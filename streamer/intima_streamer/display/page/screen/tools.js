@@ -1,7 +1,7 @@
 // The operator's ways to guide the engine, by pointer or keyboard. Each ends in one action.
 
-import { byId, notify, setText } from "./dom.js";
-import { bindKeys } from "./keys.js";
+import { byId, notify, setText } from "../dom.js";
+import { bindKeys } from "../keys.js";
 
 const HINTS = {
   correct: [""],

@@ -1,51 +1,49 @@
-"""The options that several commands share: a file's calibration, and how to analyse it."""
+"""The options of every command that reads a file: its calibration, and how to analyse it."""
 
 import re
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from intima_streamer.cli.options import option
+
 if TYPE_CHECKING:
     from intima_adapters.analysis import Method
     from intima_adapters.readers import Calibration
 
 
-def _option(name: str, metavar: str, text: str) -> Any:
-    return typer.Option(name, metavar=metavar, help=text, show_default=False)
-
-
 AxialStep = Annotated[
     float | None,
-    _option("--axial-step-mm", "MM", "Depth between samples (a pixel's height), if not stored."),
+    option("--axial-step-mm", "MM", "Depth between samples (a pixel's height), if not stored."),
 ]
 LateralStep = Annotated[
     float | None,
-    _option("--lateral-step-mm", "MM", "Distance between lines (a pixel's width), if not stored."),
+    option("--lateral-step-mm", "MM", "Distance between lines (a pixel's width), if not stored."),
 ]
 FrameRate = Annotated[
-    float | None, _option("--frame-rate-hz", "HZ", "Frames a second, in place of stored times.")
+    float | None, option("--frame-rate-hz", "HZ", "Frames a second, in place of stored times.")
 ]
 KindName = Annotated[
-    str | None, _option("--kind", "rf|iq|envelope|bmode", "What the samples are, if not stored.")
+    str | None, option("--kind", "rf|iq|envelope|bmode", "What the samples are, if not stored.")
 ]
 ModelName = Annotated[
     str | None,
-    _option("--model", "default|paper", "paper is the 2009 method as published; it needs points."),
+    option("--model", "default|paper", "paper is the 2009 method as published; it needs points."),
 ]
 MixtureName = Annotated[
-    str | None, _option("--mixture", "gamma|exponential", "The intensity's components [gamma].")
+    str | None, option("--mixture", "gamma|exponential", "The intensity's components [gamma].")
 ]
-Seed = Annotated[int | None, _option("--seed", "N", "Fixes every random number [0].")]
+Seed = Annotated[int | None, option("--seed", "N", "Fixes every random number [0].")]
 Points = Annotated[
     str | None,
-    _option("--points", '"x,z x,z ..."', "Points in the far wall of the first frame, in mm."),
+    option("--points", '"x,z x,z ..."', "Points in the far wall of the first frame, in mm."),
 ]
 OutlineLi = Annotated[
     str | None,
-    _option("--outline-li", '"x,z x,z ..."', "An outline of LI on the first frame, in mm."),
+    option("--outline-li", '"x,z x,z ..."', "An outline of LI on the first frame, in mm."),
 ]
 OutlineMa = Annotated[
-    str | None, _option("--outline-ma", '"x,z x,z ..."', "The MA side of that outline.")
+    str | None, option("--outline-ma", '"x,z x,z ..."', "The MA side of that outline.")
 ]
 BackwardPass = Annotated[
     bool | None,

@@ -1,9 +1,9 @@
 // Everything that shows one frame, live or in review.
 
-import { byId, setText } from "./dom.js";
+import { byId, setText } from "../dom.js";
 import { showNumbers } from "./numbers.js";
 import { MagnifiedScene, WholeScene } from "./scene.js";
-import { STATES, stateLabel } from "./states.js";
+import { STATES, stateLabel } from "../states.js";
 import { INK } from "./surface.js";
 import { Tools } from "./tools.js";
 import { Trace } from "./trace.js";

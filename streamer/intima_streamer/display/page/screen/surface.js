@@ -1,6 +1,6 @@
 // A canvas that follows its box, and is drawn on in CSS pixels at the screen's own resolution.
 
-import { colour, remPixels } from "./dom.js";
+import { colour, remPixels } from "../dom.js";
 
 const INK_NAMES = ["li", "ma", "near", "plaque", "text", "quiet", "line", "panel"];
 export const INK = Object.fromEntries(INK_NAMES.map((name) => [name, colour(name)]));

@@ -12,7 +12,7 @@ from aiohttp.typedefs import Handler
 from intima_adapters.failures import cause_of
 from intima_adapters.wire.network import is_loopback
 from intima_engine import InputError
-from intima_streamer.service.access import Access, same_secret
+from intima_streamer.service.web.access import Access, same_secret
 
 log = logging.getLogger(__name__)
 

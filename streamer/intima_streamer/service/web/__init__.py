@@ -1,0 +1,1 @@
+"""The HTTP side: who has `access`, the `server` that enforces it, and the service's `routes`."""
