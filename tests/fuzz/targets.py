@@ -24,7 +24,7 @@ from intima_adapters.sonix.preset import Preset
 from intima_adapters.sonix.session import Session
 from intima_engine import Action, Tracker
 from intima_engine.state import dump_state, load_state
-from intima_streamer.cli.options import parse_points
+from intima_streamer.cli.options.analysis import parse_points
 from tests.adapters.readers import writers
 from tests.adapters.recording.exams import frame_at
 from tests.adapters.sonix import vectors
