@@ -56,6 +56,7 @@ def test_a_mistyped_command_gets_one_line_that_names_the_cause(intima, arguments
         ("keys a.npz/keys", "a.npz/keys: Not a directory"),
         ("simulate --frames 1 --output gone/b.npz", "gone/b.npz: No such file or directory"),
         ("segment a.npz --output gone/b.csv", "gone/b.csv: No such file or directory"),
+        ("evaluate a.npz --reference gone.npz", "gone.npz: No such file or directory"),
         ("info a.npz/b.rf", "a.npz/b.rf: Not a directory"),
     ],
 )
@@ -89,7 +90,20 @@ def test_a_file_that_can_take_no_more_is_named(tmp_path, arguments, full):
 
 
 def test_alone_it_lists_the_commands(intima):
-    assert set(cli.COMMANDS) <= set(intima()[1].split())
+    listing = intima()[1]
+    assert set(cli.COMMANDS) <= set(listing.split())
+    assert "..." not in listing.partition("Commands:")[2]
+    assert intima("-h")[1] == listing
+
+
+def test_a_report_replaces_an_earlier_report_but_not_the_users_table(intima, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    write_npz(tmp_path / "a.npz", noise())
+    report = ("report", "a.npz", "--captures", "edits", "-o")
+    assert [intima(*report, "out")[0] for _ in range(2)] == [None, None]
+    (tmp_path / "frames.csv").write_text("mine")
+    assert "frames.csv exists" in intima(*report, ".")[0]
+    assert (tmp_path / "frames.csv").read_text() == "mine"
 
 
 def test_the_version(intima):

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from io import BufferedReader
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 from numpy.lib import format as npy
@@ -49,6 +49,12 @@ class _Member:
         return items.reshape(self.shape, order="F" if self.fortran_order else "C")
 
 
+def read_npy_header(stream: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
+    """The array's shape, whether it is in Fortran order, and its type."""
+    version_1 = npy.read_magic(stream) == (1, 0)
+    return (npy.read_array_header_1_0 if version_1 else npy.read_array_header_2_0)(stream)
+
+
 class _Archive:
     def __init__(self, file: BufferedReader, resources: ExitStack) -> None:
         self._file = file
@@ -60,9 +66,7 @@ class _Archive:
         with refusing_damage(".npz", _REMEDY):
             entry = self._zip.getinfo(f"{name}.npy")
             with self._zip.open(entry) as stream:
-                version_1 = npy.read_magic(stream) == (1, 0)
-                header = npy.read_array_header_1_0 if version_1 else npy.read_array_header_2_0
-                shape, fortran_order, dtype = header(stream)
+                shape, fortran_order, dtype = read_npy_header(stream)
                 member = _Member(self._storage(entry), stream.tell(), shape, fortran_order, dtype)
         member.storage.array(0, (member.offset,), np.uint8)  # The CRC covers the header too.
         if dtype.hasobject:

@@ -9,6 +9,7 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from intima_adapters.readers import FrameSequence
+from intima_adapters.readers.npz import read_npy_header
 from intima_adapters.readers.storage import refusing_damage
 from intima_engine import Geometry, InputError
 from intima_engine.evaluation import Outline, Tracings
@@ -26,8 +27,9 @@ def read_arrays(path: Path, sequence: FrameSequence) -> Tracings:
     """`li_mm` and `ma_mm`, less what a `valid` array rules out, as `intima segment` saves it."""
     shape = (len(sequence), sequence.geometry.lines)
     with (
+        path.open("rb") as file,
         refusing_damage(".npz", "save it again with numpy.savez"),
-        zipfile.ZipFile(path) as archive,
+        zipfile.ZipFile(file) as archive,
     ):
         li_mm, ma_mm = (_array(archive, name, shape) for name in ("li_mm", "ma_mm"))
         if "valid.npy" in archive.namelist():
@@ -42,9 +44,7 @@ def _array(archive: zipfile.ZipFile, name: str, shape: tuple[int, int]) -> NDArr
         raise InputError(f"it has no array '{name}'; {wanted}")
     with archive.open(f"{name}.npy") as member:
         # The header comes first, so that nothing is allocated for an array of another size.
-        version_1 = npy.read_magic(member) == (1, 0)
-        header = npy.read_array_header_1_0 if version_1 else npy.read_array_header_2_0
-        found, _, dtype = header(member)
+        found, _, dtype = read_npy_header(member)
         if (1, *found)[-2:] != shape or len(found) > 2 or dtype.kind not in "biuf":
             raise InputError(f"'{name}' is {dtype} of shape {found}; {wanted}")
         member.seek(0)

@@ -35,12 +35,15 @@ def build_app() -> typer.Typer:
     app = typer.Typer(
         help="Outline the carotid artery's far wall in ultrasound. For research use only.",
         add_completion=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
     )
     app.callback()(_before_any_command)
     for name in COMMANDS:
-        app.command(name)(getattr(import_module(f"{__name__}.{name}"), name))
+        command = getattr(import_module(f"{__name__}.{name}"), name)
+        # Left to itself, the list of commands cuts each summary short.
+        app.command(name, short_help=(command.__doc__ or "").partition("\n")[0])(command)
     return app
 
 

@@ -18,7 +18,8 @@ def report(
         typer.Argument(metavar="FILE", help="Any file that segment reads, or an exam's folder."),
     ],
     output: Annotated[
-        Path | None, option("--output", "DIR", "Where to write [./NAME-report].")
+        Path | None,
+        typer.Option("--output", "-o", metavar="DIR", help="Where to write [./NAME-report]."),
     ] = None,
     frame: Annotated[
         int | None, option("--frame", "N", "The frame to report on, from 0 [the best].")
@@ -49,15 +50,12 @@ def report(
     points: analysis.Points = None,
 ) -> None:
     """Write a one-page report and CSV by frame and by beat, with the edits made in review."""
-    from intima_adapters.readers import printable
     from intima_engine import InputError
     from intima_streamer.display import report as reports
     from intima_streamer.display.exams import EXAM_FILE, Exam
     from intima_streamer.display.review.session import open_review
     from intima_streamer.display.storage import captures_folder
 
-    if output and output.exists() and not output.is_dir():
-        raise InputError(f"--output is the file {printable(output)}; name a folder")
     patient = _given(age_years=age, sex=sex, **_pressure(pressure))
     place = _given(side=side, angle=angle, site=site)
     if file.is_dir() or file.name == EXAM_FILE:
@@ -67,9 +65,12 @@ def report(
         others = (frame, *steps, model, mixture, seed, points)
         if patient or place or any(value is not None for value in others):
             raise InputError("a saved exam is reported as it was captured; give only --output")
-        documents = {name: reports.exam_document(exam, name) for name in reports.EXAM_DOCUMENTS}
-        _write(output or Path(f"{folder.resolve().name}-report"), documents)
+        output = output or Path(f"{folder.resolve().name}-report")
+        _require_room(output, reports.EXAM_DOCUMENTS)
+        _write(output, {name: reports.exam_document(exam, name) for name in reports.EXAM_DOCUMENTS})
         return
+    output = output or Path(f"{file.stem}-report")
+    _require_room(output, reports.FILE_DOCUMENTS)
     calibration = analysis.calibration_from(axial_step_mm, lateral_step_mm, frame_rate_hz, kind)
     method = analysis.method_from(model, mixture, seed, points)
     with open_review(file, calibration, method, captures_folder(captures)) as review:
@@ -79,7 +80,7 @@ def report(
         documents = {
             name: reports.file_document(review, name, frame) for name in reports.FILE_DOCUMENTS
         }
-        _write(output or Path(f"{file.stem}-report"), documents)
+        _write(output, documents)
 
 
 def _given(**values: Any) -> dict[str, Any]:
@@ -97,6 +98,18 @@ def _pressure(text: str | None) -> dict[str, float]:
     except ValueError:
         raise InputError(f"--pressure is {text[:40]!r}; write it as 120/80") from None
     return {"systolic_mmhg": systolic, "diastolic_mmhg": diastolic}
+
+
+def _require_room(folder: Path, names: Iterable[str]) -> None:
+    """Only an earlier report is replaced: a table without its page is the user's own."""
+    from intima_adapters.readers import printable
+    from intima_engine import InputError
+
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"--output is the file {printable(folder)}; name a folder")
+    found = [folder / name for name in names if (folder / name).exists()]
+    if found and not (folder / "report.html").exists():
+        raise InputError(f"{printable(found[0])} exists and is no report's; name another --output")
 
 
 def _analyse(review: "Review") -> None:

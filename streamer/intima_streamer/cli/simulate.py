@@ -33,7 +33,10 @@ def _option(metavar: str, text: str, *names: str) -> Any:
 def simulate(
     publish: OptionalPublish = None,
     output: Annotated[
-        Path | None, _option("FILE.npz", "Save the frames and their truth instead of publishing.")
+        Path | None,
+        _option(
+            "FILE.npz", "Save the frames and their truth instead of publishing.", "--output", "-o"
+        ),
     ] = None,
     frames: Annotated[
         int | None, _option("N", f"How many frames [live: no end; in a file: {FILE_FRAMES}].")
