@@ -4,6 +4,7 @@ Nothing is memory-mapped: mapped pages count as resident, and a file that shrink
 kills the process.
 """
 
+import hashlib
 import os
 import warnings
 import zlib
@@ -186,3 +187,8 @@ def beside(path: Path, *names: str) -> Path | None:
             return exact
     found = {other.name.casefold(): other for other in path.parent.iterdir()}
     return next((found[name.casefold()] for name in names if name.casefold() in found), None)
+
+
+def file_sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -3,7 +3,6 @@
 An output `NAME` has its receipt, and its unfinished copies, in `.intima/NAME/` beside it.
 """
 
-import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ import msgspec
 
 from intima_adapters.exports.atomic import PART_PREFIX, atomic_path
 from intima_adapters.readers import printable
+from intima_adapters.readers.storage import file_sha256
 from intima_engine import InputError
 from intima_streamer.batch.summary import Summary
 
@@ -50,7 +50,7 @@ class Slot:
         if not self.path.exists():
             return None
         receipt = self.receipt()
-        if receipt and receipt.sha256 == _sha256(self.path):
+        if receipt and receipt.sha256 == file_sha256(self.path):
             return receipt
         if not overwrite:
             whose = "was changed since Intima wrote it" if receipt else "is not Intima's output"
@@ -73,12 +73,7 @@ class Slot:
 
     def sign(self, part: Path, receipt: Receipt) -> None:
         """In this order, a crash at any point leaves no output without its own receipt."""
-        signed = msgspec.structs.replace(receipt, sha256=_sha256(part))
+        signed = msgspec.structs.replace(receipt, sha256=file_sha256(part))
         self.path.unlink(missing_ok=True)
         with atomic_path(self._folder / "receipt.json") as receipt_part:
             receipt_part.write_bytes(msgspec.json.encode(signed))
-
-
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -36,11 +36,6 @@ def is_same_beat(beat: Beat, time_s: float) -> bool:
     return abs(beat.time_s - time_s) < min(beat.duration_s / 2, 0.2)
 
 
-def file_sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
 def edits_path(folder: Path, sequence: FrameSequence, sha256: str) -> Path:
     """Edits are in millimetres and seconds, so they hold for one calibration only.
 

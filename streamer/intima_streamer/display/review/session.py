@@ -14,6 +14,7 @@ import msgspec
 
 from intima_adapters.analysis import Method, analyse, follow
 from intima_adapters.readers import Calibration, FrameSequence, open_sequence
+from intima_adapters.readers.storage import file_sha256
 from intima_engine import Action, InputError, Measurements
 from intima_engine.measurement import summarise
 from intima_streamer.display.details import changed
@@ -23,7 +24,6 @@ from intima_streamer.display.review.edits import (
     Correction,
     Edits,
     edits_path,
-    file_sha256,
     is_same_beat,
 )
 from intima_streamer.display.review.passes import FoundBeat, Pass, Spill
