@@ -13,6 +13,7 @@ from scipy.ndimage import binary_dilation
 
 from intima_engine import Action, Settings, Tracker
 from intima_engine.evaluation import Outline, common_offset_mm, curve_distances, region_overlap
+from intima_engine.measurement import summarise
 from intima_engine.tracker import BACKWARD_PASS_FRAMES
 
 WRONG_IMT_MM = 0.1
@@ -129,7 +130,8 @@ def score_beats(run, simulator):
     summaries = [result.measurements for _, result in run if len(result.measurements.beats) > 1]
     score["has_beats"] = [bool(summaries)]
     if summaries and onsets_s:
-        last, scene = summaries[-1], simulator.scene
+        # From the listed beats, so that a summary which withholds a figure escapes no target.
+        last, scene = summarise(summaries[-1].beats), simulator.scene
         allowed_mm = max(0.03 * scene.distension_mm, 0.02)
         score["distension_misfit"] = [abs(last.distension_mm - scene.distension_mm) / allowed_mm]
         score["heart_rate_error_bpm"] = [abs(last.heart_rate_bpm - scene.heart_rate_bpm)]

@@ -1,9 +1,10 @@
 """Whether the time from one upstroke to the next was a heartbeat."""
 
+from math import hypot, log
+
 import numpy as np
 
 from intima_engine.measurement.history import Table, Upstroke
-from intima_engine.measurement.upstrokes import MEDIAN_BEND_SDS
 
 DURATION_RANGE_S = (0.27, 1.95)
 # A rise this large speaks for itself, in any rhythm. A smaller one has to repeat.
@@ -17,6 +18,12 @@ QUICKEST_FALL_S = 0.075
 LARGEST_FALL_SHARE = 0.72
 MIN_REPEATED_SAMPLES = 14
 REGULAR_SHARE = 0.15
+# The median size of white noise's second differences, 0.6745 * sqrt(6), in standard deviations.
+MEDIAN_BEND_SDS = 1.652
+# A cycle that rises in this time, and ends this far from where it began, could as well be a
+# wandering diameter's as a pulse's. Doing better than the second of each pair proves no more.
+TELLING_MIDDLE_S = (0.092, 0.03)
+TELLING_MISMATCH = (0.26, 0.05)
 
 
 def is_ripple(rise: Upstroke, beat: Upstroke) -> bool:
@@ -53,7 +60,29 @@ def is_beat(opening: Upstroke, closing: Upstroke, samples: Table, last_interval_
         return False
     if _is_clear(opening, noise_mm) and _is_clear(closing, noise_mm):
         return True
-    return abs(duration_s / last_interval_s - 1) <= REGULAR_SHARE and _repeats(samples, duration_s)
+    return _repeats(samples, duration_s, last_interval_s)
+
+
+def pulse_evidence(
+    opening: Upstroke, closing: Upstroke, samples: Table, last_interval_s: float
+) -> float:
+    """How much likelier a beat is from a pulse than from a wandering diameter, as rough log odds.
+
+    A heart ejects briskly in any rhythm, and mostly between the same two pressures. The weights
+    were fitted to synthetic pulses, regular and irregular, and to random walks.
+    """
+    # Straight lines between samples make a rise look slower, by about half of their interval.
+    middle_s = max(opening.middle_s, closing.middle_s) - 0.45 * closing.frame_s
+    mismatch = hypot(_left_over(opening, closing), _peak_gain(opening, closing))
+    return (
+        2.2 * _log_below(middle_s, *TELLING_MIDDLE_S)
+        + 2.5 * _log_below(mismatch, *TELLING_MISMATCH)
+        + 1.3 * _repeats(samples, closing.clock_s - opening.clock_s, last_interval_s)
+    )
+
+
+def _log_below(value: float, neutral: float, least: float) -> float:
+    return log(neutral / max(value, least))
 
 
 def _came_back(opening: Upstroke, closing: Upstroke) -> bool:
@@ -74,7 +103,7 @@ def _peak_gain(beat: Upstroke, later: Upstroke) -> float:
 
 def _left_over(beat: Upstroke, later: Upstroke) -> float:
     """The share of a beat's rise that was still there when a later one began."""
-    return (later.min_diameter_mm - beat.min_diameter_mm) / beat.rise_mm
+    return (later.foot_mm - beat.foot_mm) / beat.rise_mm
 
 
 def _noise_sd_mm(samples: Table) -> float:
@@ -97,11 +126,12 @@ def _fell_abruptly(opening: Upstroke, samples: Table, noise_mm: float) -> bool:
     return bool((steps[:, 1] < -allowed_mm).any())
 
 
-def _repeats(samples: Table, period_s: float) -> bool:
+def _repeats(samples: Table, period_s: float, last_interval_s: float) -> bool:
     """Whether the waveform is far more like itself one period earlier than half a period."""
     clocks_s, diameters_mm = samples[:, 0], samples[:, 1]
     start = int(clocks_s.searchsorted(clocks_s[0] + period_s))
-    if len(samples) - start < MIN_REPEATED_SAMPLES:
+    regular = abs(period_s / last_interval_s - 1) <= REGULAR_SHARE
+    if not regular or len(samples) - start < MIN_REPEATED_SAMPLES:
         return False
     whole_mm, half_mm = (
         diameters_mm[start:] - np.interp(clocks_s[start:] - lag_s, clocks_s, diameters_mm)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, fields
 from math import nan
 from operator import attrgetter
+from struct import Struct
 from typing import NamedTuple
 
 import numpy as np
@@ -33,10 +34,15 @@ class Upstroke(NamedTuple):
 
     clock_s: float
     """When the diameter was halfway up."""
-    min_diameter_mm: float
-    distension_mm: float
+    foot_s: float
+    peak_s: float
+    middle_s: float
+    """How long it took from a quarter to three quarters of the way."""
+    frame_s: float
+    """The mean interval between the samples that lead up to it."""
+    foot_mm: float
     rise_mm: float
-    """The distension as the samples show it, without what falls between them."""
+    """From the lowest sample to the highest, without what falls between samples."""
     measurable: float
     """Zero when frames are missing from the rise, so that only its time is known."""
     arterial: float
@@ -46,6 +52,20 @@ class Upstroke(NamedTuple):
     seq_high: float
     seq_low: float
     time_s: float
+
+
+class Cycle(NamedTuple):
+    """What is known of a beat once the next has begun."""
+
+    number: float
+    duration_s: float
+    min_diameter_mm: float
+    distension_mm: float
+
+
+def beats_in(table: Table) -> list[tuple[Cycle, Upstroke]]:
+    split = len(Cycle._fields)
+    return [(Cycle(*row[:split]), Upstroke(*row[split:])) for row in table.tolist()]
 
 
 @dataclass(slots=True)
@@ -79,20 +99,27 @@ class Running:
     last_interval_s: float = nan
     """Between the last two upstrokes."""
 
+    evidence: float = 0.0
+    """That there is a pulse, gathered over the latest beats."""
+    evidence_s: float = 0.0
+    """When the last of those ended."""
+    convinced: float = 0.0
+
     def as_array(self) -> Table:
-        return np.array(_running_values(self))
+        return np.frombuffer(_pack_running(*_running_values(self)))
 
 
 _running_values = attrgetter(*(scalar.name for scalar in fields(Running)))
+_pack_running = Struct(f"{len(fields(Running))}d").pack
 
 NO_SAMPLES: Table = np.empty((0, len(Sample._fields)))
 NO_UPSTROKE: Table = np.empty(0)
-NO_BEATS: Table = np.empty((0, 2 + len(Upstroke._fields)))
+NO_BEATS: Table = np.empty((0, len(Cycle._fields) + len(Upstroke._fields)))
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class History:
-    """`History()` is a new exam. Every field is float64, and all together stay under 7 kB."""
+    """`History()` is a new exam. Every field is float64, and all together stay under 8 kB."""
 
     running: Table = field(default_factory=lambda: Running().as_array())
     samples: Table = field(default_factory=NO_SAMPLES.copy)
@@ -100,4 +127,6 @@ class History:
     upstroke: Table = field(default_factory=NO_UPSTROKE.copy)
     """The `Upstroke` of the beat in progress, or empty."""
     beats: Table = field(default_factory=NO_BEATS.copy)
-    """Up to `BEATS_KEPT` rows: a beat's number, its duration, then its `Upstroke`."""
+    """Up to `BEATS_KEPT` rows: a beat's `Cycle`, then its `Upstroke`."""
+    waiting: Table = field(default_factory=NO_BEATS.copy)
+    """The same of later beats, which are not shown or numbered until they prove to be a pulse."""

@@ -1,13 +1,23 @@
 """One frame's step of measuring."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
 from math import isfinite, isnan, nan
+from statistics import fmean
 
 import numpy as np
 
 from intima_engine.actions import Action
-from intima_engine.measurement.history import NO_BEATS, SEQ_SPLIT, History, Running, Upstroke
+from intima_engine.measurement.history import (
+    NO_BEATS,
+    SEQ_SPLIT,
+    Cycle,
+    History,
+    Running,
+    Upstroke,
+    beats_in,
+)
 from intima_engine.measurement.pulse import Pulse
 from intima_engine.measurement.segment import follow_segment, move_segment
 from intima_engine.measurement.summary import summarise
@@ -21,6 +31,11 @@ LONGEST_ELAPSED_S = 10.0
 CURRENT_IMT_MM = 0.12
 CURRENT_DIAMETER_MM = 0.4
 OVERDUE_DURATIONS = 1.6
+# With sparser frames a young artery's whole peak can pass unseen, beat after beat.
+LONGEST_FRAME_S = 0.095
+FEWEST_FRAMES_A_BEAT = 7.0
+# An upstroke is then timed only to the nearest frame, so the rate needs this many beats.
+SPARSE_RATE_BEATS = 4
 
 _NOTHING = Measurements()
 
@@ -43,7 +58,7 @@ def measure(
     frame, is the only time that influences numbers: `seq` and `time_s` just label beats.
     """
     running = Running(*history.running.tolist())
-    pulse = Pulse(running, history.samples, history.upstroke, history.beats)
+    pulse = Pulse(running, history.samples, history.upstroke, history.beats, history.waiting)
     elapsed_s = min(elapsed_s, LONGEST_ELAPSED_S)
     running.clock_s += elapsed_s
     running.unseen_s += elapsed_s
@@ -63,7 +78,8 @@ def measure(
         if diameter_mm is not None and isfinite(diameter_mm):
             pulse.add_frame(diameter_mm, segment, seq, time_s)
         measurements = _current(pulse, segment, diameter_mm)
-    return History(running.as_array(), pulse.samples, pulse.upstroke, pulse.beats), measurements
+    tables = pulse.samples, pulse.upstroke, pulse.beats, pulse.waiting
+    return History(running.as_array(), *tables), measurements
 
 
 def _start_again(pulse: Pulse) -> None:
@@ -116,19 +132,25 @@ def _still_holds(
 # The table changes once a beat, and building its objects would be most of a frame's cost.
 @lru_cache(maxsize=256)
 def _summarise_table(table: bytes) -> Measurements:
-    rows = np.frombuffer(table).reshape(-1, NO_BEATS.shape[1]).tolist()
-    return summarise([_beat(row[0], row[1], Upstroke(*row[2:])) for row in rows])
+    rows = beats_in(np.frombuffer(table).reshape(-1, NO_BEATS.shape[1]))
+    summary = summarise([_beat(*row) for row in rows])
+    frame_s = fmean(upstroke.frame_s for _, upstroke in rows)
+    duration_s = fmean(cycle.duration_s for cycle, _ in rows)
+    if frame_s <= min(LONGEST_FRAME_S, duration_s / FEWEST_FRAMES_A_BEAT):
+        return summary
+    rate_bpm = summary.heart_rate_bpm if len(rows) >= SPARSE_RATE_BEATS else None
+    return replace(summary, distension_mm=None, heart_rate_bpm=rate_bpm)
 
 
-def _beat(number: float, duration_s: float, upstroke: Upstroke) -> Beat:
+def _beat(cycle: Cycle, upstroke: Upstroke) -> Beat:
     measured = not isnan(upstroke.imt_mm)
     return Beat(
-        number=int(number),
+        number=int(cycle.number),
         seq=int(upstroke.seq_high) * SEQ_SPLIT + int(upstroke.seq_low),
         time_s=upstroke.time_s,
-        duration_s=duration_s,
+        duration_s=cycle.duration_s,
         imt_mm=upstroke.imt_mm if measured else None,
         max_imt_mm=upstroke.max_imt_mm if measured else None,
-        min_diameter_mm=upstroke.min_diameter_mm,
-        distension_mm=upstroke.distension_mm,
+        min_diameter_mm=cycle.min_diameter_mm,
+        distension_mm=cycle.distension_mm,
     )

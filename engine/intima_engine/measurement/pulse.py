@@ -2,7 +2,8 @@
 
 Frames are gathered into samples, at most 50 a second. Each rise that has passed its peak is
 examined; a beat is the time from one upstroke to the next, and counts only if the whole cycle
-behaved like an artery. When in doubt a beat is left out: none is ever filled in.
+behaved like an artery. A wandering diameter does that now and then by chance, so beats wait until
+together they are evidence enough of a pulse. When in doubt a beat is left out: none is filled in.
 """
 
 from dataclasses import dataclass
@@ -10,7 +11,14 @@ from math import isnan, nan
 
 import numpy as np
 
-from intima_engine.measurement.cycles import DURATION_RANGE_S, is_beat, is_ripple, overshoots
+from intima_engine.measurement.cycles import (
+    DURATION_RANGE_S,
+    is_beat,
+    is_ripple,
+    overshoots,
+    pulse_evidence,
+)
+from intima_engine.measurement.extremes import extremes_mm
 from intima_engine.measurement.history import (
     BEATS_KEPT,
     NO_BEATS,
@@ -18,9 +26,11 @@ from intima_engine.measurement.history import (
     NO_UPSTROKE,
     SAMPLES_KEPT,
     SEQ_SPLIT,
+    Cycle,
     Running,
     Table,
     Upstroke,
+    beats_in,
 )
 from intima_engine.measurement.upstrokes import MIN_DISTENSION_MM, find_upstroke
 from intima_engine.result import Segment
@@ -33,6 +43,10 @@ PEAK_PATIENCE_S = 0.18
 PULSE_LOST_S = 2.5
 BEATS_LOST_S = 5.0
 OTHER_PLACE_MM = 0.7
+# One flawless beat is just enough. The limit and the fading let a pulse that has gone be doubted.
+ENOUGH_EVIDENCE = 6.0
+MOST_EVIDENCE = 10.0
+EVIDENCE_FADES_PER_S = 1.1
 
 
 @dataclass(slots=True)
@@ -43,23 +57,25 @@ class Pulse:
     samples: Table
     upstroke: Table
     beats: Table
+    waiting: Table
 
     def add_frame(self, diameter_mm: float, segment: Segment, seq: int, time_s: float) -> None:
         running = self.running
-        if running.frame_count and running.clock_s - running.last_sample_s > 2 * SAMPLE_S:
+        waited_s = running.clock_s - running.last_sample_s
+        if running.frame_count and waited_s > 2 * SAMPLE_S:
             self._start_sample()  # A mean across a gap would hide the gap.
         running.frame_count += 1
         running.clock_sum_s += running.clock_s
         running.diameter_sum_mm += diameter_mm
         running.imt_sum_mm += segment.imt_mm or nan
         running.max_imt_sum_mm += segment.max_imt_mm or nan
-        if running.clock_s - running.last_sample_s < SAMPLE_S:
+        if waited_s < SAMPLE_S:
             return
         count = running.frame_count
         clock_s, mean_mm = running.clock_sum_s / count, running.diameter_sum_mm / count
         imts_mm = running.imt_sum_mm / count, running.max_imt_sum_mm / count
         sample = (clock_s, mean_mm, *imts_mm, *divmod(seq, SEQ_SPLIT), time_s)
-        self.samples = np.concatenate((self.samples[1 - SAMPLES_KEPT :], (sample,)))
+        self.samples = _with_row(self.samples, sample, SAMPLES_KEPT)
         running.last_sample_s = running.clock_s
         self._start_sample()
         self._watch_for_peak(clock_s, mean_mm)
@@ -78,7 +94,12 @@ class Pulse:
     def forget(self) -> None:
         """Start again, since what follows is of another place. Beats go on being numbered."""
         self._break_waveform()
+        self._doubt_pulse()
         self.beats = NO_BEATS
+
+    def _doubt_pulse(self) -> None:
+        self.running.evidence = self.running.convinced = 0.0
+        self.waiting = NO_BEATS
 
     def _start_sample(self) -> None:
         running = self.running
@@ -121,18 +142,51 @@ class Pulse:
             if opening.arterial and overshoots(found, opening):
                 found = found._replace(arterial=0.0)
             if is_beat(opening, found, self.samples, running.last_interval_s):
-                self._add_beat(opening, interval_s)
+                self._weigh_beat(opening, found)
         self.upstroke = np.array(found)
         running.last_peak_s, running.last_interval_s = running.high_s, interval_s
         if found.arterial:
             running.last_upstroke_s = found.clock_s
 
-    def _add_beat(self, opening: Upstroke, duration_s: float) -> None:
+    def _weigh_beat(self, opening: Upstroke, closing: Upstroke) -> None:
+        running = self.running
+        paused_s = opening.clock_s - running.evidence_s
+        running.evidence -= EVIDENCE_FADES_PER_S * paused_s
+        running.evidence_s = closing.clock_s
+        if running.evidence <= 0 or paused_s > PULSE_LOST_S:
+            self._doubt_pulse()
+        running.evidence += pulse_evidence(opening, closing, self.samples, running.last_interval_s)
+        running.evidence = min(running.evidence, MOST_EVIDENCE)
+        if running.evidence <= 0:
+            self._doubt_pulse()
+            return
+        self.waiting = _with_row(
+            self.waiting, (*self._cycle(opening, closing), *opening), BEATS_KEPT
+        )
+        if running.convinced or running.evidence >= ENOUGH_EVIDENCE:
+            for cycle, upstroke in beats_in(self.waiting):
+                self._add_beat(cycle, upstroke)
+            running.convinced, self.waiting = 1.0, NO_BEATS
+
+    def _cycle(self, opening: Upstroke, closing: Upstroke) -> Cycle:
+        duration_s = closing.clock_s - opening.clock_s
+        earlier = [upstroke for _, upstroke in beats_in(self.beats) + beats_in(self.waiting)]
+        foot_mm, peak_mm = extremes_mm(self.samples, opening, [closing, *earlier[::-1]], duration_s)
+        return Cycle(0.0, duration_s, foot_mm, peak_mm - foot_mm)
+
+    def _add_beat(self, cycle: Cycle, upstroke: Upstroke) -> None:
         running = self.running
         running.beat_count += 1
         running.last_beat_s = running.clock_s
-        kept = self.beats[1 - BEATS_KEPT :]
-        if len(kept):
-            moved_mm = Upstroke(*kept[-1, 2:]).min_diameter_mm - opening.min_diameter_mm
-            kept = NO_BEATS if abs(moved_mm) > OTHER_PLACE_MM else kept
-        self.beats = np.concatenate((kept, ((running.beat_count, duration_s, *opening),)))
+        for last, _ in beats_in(self.beats[-1:]):
+            if abs(last.min_diameter_mm - cycle.min_diameter_mm) > OTHER_PLACE_MM:
+                self.beats = NO_BEATS
+        row = (*cycle._replace(number=running.beat_count), *upstroke)
+        self.beats = _with_row(self.beats, row, BEATS_KEPT)
+
+
+def _with_row(table: Table, row: tuple[float, ...], most_rows: int) -> Table:
+    kept = table[1 - most_rows :]
+    longer = np.empty((len(kept) + 1, len(row)))
+    longer[:-1], longer[-1] = kept, row
+    return longer

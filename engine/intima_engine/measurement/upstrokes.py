@@ -6,7 +6,6 @@ This runs about twice a beat, on a few samples, where plain floats are faster th
 from bisect import bisect_left
 from dataclasses import dataclass
 from math import isnan, nan
-from statistics import median_low
 
 from intima_engine.measurement.history import Sample, Table, Upstroke
 
@@ -20,14 +19,6 @@ JUMP_SHARE = 0.95
 END_DIASTOLE_S = 0.12
 END_DIASTOLE_SHARE = 0.15
 LONGEST_FRAME_GAP_S = 0.16
-# A brisk upstroke leaves a corner at its foot, and begins this many middles before it is halfway.
-BRISK_MIDDLE_S = 0.08
-ONSET_MIDDLES = 1.4
-# Chosen so that peaks from round to pointed come out with no common bias at 19 Hz.
-POINTED_PEAK_GAIN = 3.0
-RUN_OFF_S = 0.28
-# The median size of white noise's second differences, 0.6745 * sqrt(6), in standard deviations.
-MEDIAN_BEND_SDS = 1.652
 
 
 def find_upstroke(samples: Table, after_s: float, peak_s: float) -> Upstroke | None:
@@ -53,12 +44,14 @@ def find_upstroke(samples: Table, after_s: float, peak_s: float) -> Upstroke | N
     gap_s = max(wave.s[index + 1] - wave.s[index] for index in range(foot, peak + 1))
     measurable = wave.s[foot] - wave.s[0] >= 0.03 and gap_s <= LONGEST_FRAME_GAP_S
     arterial = middle_s <= SLOWEST_MIDDLE_S and not wave.jumps(foot, peak)
-    foot_mm, peak_mm = wave.extremes_mm(foot, peak, half_s, middle_s)
     late_diastole = samples[wave.index(wave.s[foot] - END_DIASTOLE_S) : foot + 3]
     return Upstroke(
         half_s,
-        foot_mm,
-        peak_mm - foot_mm,
+        wave.s[foot],
+        peak_s,
+        middle_s,
+        (wave.s[-1] - wave.s[0]) / (len(wave.s) - 1),
+        wave.mm[foot],
         rise_mm,
         float(measurable),
         float(arterial),
@@ -103,47 +96,6 @@ class _Waveform:
             for start in range(foot, peak)
             for end in range(start + 1, min(start + 2, peak) + 1)
         )
-
-    def extremes_mm(
-        self, foot: int, peak: int, half_s: float, middle_s: float
-    ) -> tuple[float, float]:
-        """The true minimum and maximum, which fall between samples."""
-        rise_mm = self.mm[peak] - self.mm[foot]
-        peak_mm = self.peak_mm(peak, rise_mm)
-        if middle_s > BRISK_MIDDLE_S:
-            return self.mm[foot], peak_mm
-        # Noise lowers the lowest sample and raises the highest, each by about half of its SD.
-        margin_mm = min(self.noise_sd_mm(foot), rise_mm / 10) / 2
-        corner_mm = self.corner_mm(foot, onset_s=half_s - ONSET_MIDDLES * middle_s)
-        return corner_mm + margin_mm, peak_mm - margin_mm
-
-    def noise_sd_mm(self, foot: int) -> float:
-        """From the run-off before `foot`, which is smooth; zero with too few samples."""
-        run_off = range(self.index(self.s[foot] - RUN_OFF_S) + 1, foot)
-        bends_mm = [self.mm[i - 1] + self.mm[i + 1] - 2 * self.mm[i] for i in run_off]
-        if len(bends_mm) < 3:
-            return 0.0
-        smooth_mm = median_low(bends_mm)
-        return median_low(abs(bend_mm - smooth_mm) for bend_mm in bends_mm) / MEDIAN_BEND_SDS
-
-    def corner_mm(self, foot: int, onset_s: float) -> float:
-        """The minimum is a corner between frames, so the run-off is carried on to the onset."""
-        last = self.index(onset_s) - 1
-        if last < 1:
-            return self.mm[foot]
-        run_off = self.slope(min(self.index(self.s[last] - 0.06), last - 1), last)
-        return min(self.mm[foot], self.mm[last] + run_off * (onset_s - self.s[last]))
-
-    def peak_mm(self, peak: int, rise_mm: float) -> float:
-        """The top between frames: a parabola's, raised as a pointed peak is sharper than that."""
-        before_s, after_s = self.s[peak] - self.s[peak - 1], self.s[peak + 1] - self.s[peak]
-        up, down = self.slope(peak - 1, peak), -self.slope(peak, peak + 1)
-        bend = (up + down) / (before_s + after_s)
-        if min(up, down) < 0 or bend <= 0:
-            return self.mm[peak]
-        between_mm = (up - bend * before_s) ** 2 / (4 * bend)
-        sharpness = bend * before_s * after_s / rise_mm
-        return self.mm[peak] + between_mm * (1 + POINTED_PEAK_GAIN * sharpness)
 
 
 def _imts_mm(samples: Table, highest_mm: float) -> tuple[float, float]:

@@ -1,6 +1,7 @@
 import subprocess
 import sys
 from dataclasses import astuple, replace
+from operator import attrgetter
 
 import numpy as np
 import pytest
@@ -20,7 +21,7 @@ def run(first_seq=0, first_time_s=0.0):
     history = History()
     for index, diameter_mm in enumerate(DIAMETERS_MM):
         history = History(*astuple(history))
-        for array in (history.running, history.samples, history.upstroke, history.beats):
+        for array in attrgetter(*History.__slots__)(history):
             array.flags.writeable = False
         labels = (first_seq + index, 0.05, first_time_s + index * 0.05)
         history, measurements = measure(history, *labels, *WALL, diameter_mm, ())
