@@ -153,20 +153,19 @@ class Pulse:
         paused_s = opening.clock_s - running.evidence_s
         running.evidence -= EVIDENCE_FADES_PER_S * paused_s
         running.evidence_s = closing.clock_s
-        if running.evidence <= 0 or paused_s > PULSE_LOST_S:
+        if paused_s > PULSE_LOST_S or (paused_s > 0 and running.evidence <= 0):
             self._doubt_pulse()
         running.evidence += pulse_evidence(opening, closing, self.samples, running.last_interval_s)
-        running.evidence = min(running.evidence, MOST_EVIDENCE)
-        if running.evidence <= 0:
-            self._doubt_pulse()
-            return
-        self.waiting = _with_row(
-            self.waiting, (*self._cycle(opening, closing), *opening), BEATS_KEPT
-        )
-        if running.convinced or running.evidence >= ENOUGH_EVIDENCE:
+        running.evidence = min(max(running.evidence, 0.0), MOST_EVIDENCE)
+        needed = 0.0 if running.convinced else ENOUGH_EVIDENCE
+        running.convinced = float(running.evidence > needed)
+        # An odd beat waits too, since those that follow it without a break may vouch for it.
+        row = (*self._cycle(opening, closing), *opening)
+        self.waiting = _with_row(self.waiting, row, BEATS_KEPT)
+        if running.convinced:
             for cycle, upstroke in beats_in(self.waiting):
                 self._add_beat(cycle, upstroke)
-            running.convinced, self.waiting = 1.0, NO_BEATS
+            self.waiting = NO_BEATS
 
     def _cycle(self, opening: Upstroke, closing: Upstroke) -> Cycle:
         duration_s = closing.clock_s - opening.clock_s

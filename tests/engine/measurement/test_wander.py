@@ -36,3 +36,11 @@ def test_beats_that_waited_are_reported_together_numbered_and_for_good():
     assert first[0].time_s == pytest.approx(onsets_s[1], abs=0.06)
     beats = sorted({beat for each in found for beat in each.beats}, key=lambda beat: beat.time_s)
     assert [beat.number for beat in beats] == list(range(1, 9))
+
+
+def test_an_odd_first_beat_is_kept_when_a_pulse_follows_it():
+    times_s, onsets_s = np.arange(0, 8, 1 / 19), regular_onsets_s(60, 8)
+    settling_mm = np.interp(times_s, onsets_s[1:3], (0.2, 0.0))
+    diameters_mm = pulse_mm(times_s, onsets_s, shape="sine") + settling_mm
+    beats = all_beats(measure_all(times_s, diameters_mm))
+    assert beats[0].time_s == pytest.approx(onsets_s[1], abs=0.1)
