@@ -10,9 +10,9 @@ from intima_engine.echo.grid import COLUMN_MM, column_x_mm
 from intima_engine.frame import Geometry
 from intima_engine.paper import PaperTrack
 from intima_engine.result import Plaque
-from intima_engine.wall.track import Sighting
+from intima_engine.wall.fit.outline import SHORTEST_MM
+from intima_engine.wall.tracking.track import Sighting
 
-SHORTEST_MM = 5.0
 THICKEST_MM = 1.62
 """Over 1.5 mm a wall counts as plaque; the rest allows for the error of measuring it."""
 

@@ -19,11 +19,13 @@ from intima_engine.errors import InputError
 from intima_engine.frame import Geometry
 from intima_engine.measurement import History
 from intima_engine.paper import PaperTrack
-from intima_engine.wall.lookout import Lookout
-from intima_engine.wall.motion import PATTERN_ROWS
-from intima_engine.wall.tissues import strip_count
-from intima_engine.wall.track import Track
-from intima_engine.wall.watch import Watch
+from intima_engine.wall.fit.tissues import strip_count
+from intima_engine.wall.tracking import near
+from intima_engine.wall.tracking.lookout import Lookout
+from intima_engine.wall.tracking.lumen import NearWall
+from intima_engine.wall.tracking.motion import PATTERN_ROWS
+from intima_engine.wall.tracking.track import Track
+from intima_engine.wall.tracking.watch import Watch
 
 MAX_STATE_BYTES = 2**19
 FARTHEST_MM = 1e5
@@ -53,7 +55,18 @@ def _json_type(annotation: Any) -> Any:
 
 _PARTS: dict[str, type[Any]] = {
     part.__name__: part
-    for part in (State, Geometry, Watch, Track, Receiver, Lookout, Action, PaperTrack, History)
+    for part in (
+        State,
+        Geometry,
+        Watch,
+        Track,
+        NearWall,
+        Receiver,
+        Lookout,
+        Action,
+        PaperTrack,
+        History,
+    )
 }
 _NAMES = {part: [member.name for member in fields(part)] for part in _PARTS.values()}
 _MEMBERS = {part: attrgetter(*names) for part, names in _NAMES.items()}
@@ -136,11 +149,12 @@ def _is_consistent(state: State) -> bool:
     return (
         track.curves_mm.shape == (2, columns)
         and np.abs(track.curves_mm).max() < FARTHEST_MM
-        and np.abs(track.near_gap_mm).max() < FARTHEST_MM
+        and np.abs(track.near_wall.gap_mm).max() < FARTHEST_MM
         and track.solutions > 0
         and abs(track.receiver.scale) < math.inf
-        and track.seen.shape == track.near_gap_mm.shape == (columns,)
+        and track.seen.shape == track.near_wall.gap_mm.shape == (columns,)
         and track.pattern.shape == (columns, PATTERN_ROWS)
+        and track.near_wall.pattern_db.shape in {(0,), (near.PATTERN_ROWS,)}
         and track.mixtures.shape == (strip_count(columns), 3, 3)
         and track.receiver.taps.shape == (2 * HALF_TAPS + 1,)
         and 1 <= track.receiver.merge <= geometry.samples

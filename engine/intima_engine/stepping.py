@@ -17,8 +17,8 @@ from intima_engine.result import Result
 from intima_engine.settings import Settings
 from intima_engine.state import State
 from intima_engine.timing import Stopwatch
-from intima_engine.wall.fitting import Scan
-from intima_engine.wall.watch import Watch, watch_frame
+from intima_engine.wall.fit.fitting import Scan
+from intima_engine.wall.tracking.watch import Watch, watch_frame
 
 COARSEST_STEP_MM = 0.16
 SMALLEST_MM = 8.0

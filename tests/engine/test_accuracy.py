@@ -138,8 +138,39 @@ def test_scenes_that_once_fooled_the_search(family, seed):
     assert not any(score["wrong"])
 
 
-def test_noise_over_a_vein_floor_is_no_intima():
-    frames = Simulator(draw_scene("no-artery", 30073, wider=True)).frames(8)
+HARD_WALLS = {
+    "intima as bright as the adventitia": 50142,
+    "the same, with a side lobe": 50822,
+    "faint intima on a thick wall": 50476,
+    "vein close beneath": 50847,
+    "near wall with a faint intima": 50061,
+    "near wall with a ghost under it": 50718,
+    "near wall with a fascia over it": 50351,
+}
+
+
+@pytest.mark.parametrize("seed", HARD_WALLS.values(), ids=HARD_WALLS)
+def test_hard_walls_are_measured(seed):
+    exam = Simulator(draw_scene("healthy", seed, wider=True))
+    score = scoring.score_wall(scoring.track_scene(exam, 2))
+    assert all(score["measured"] + score["has_diameter"])
+    assert max(score["imt_error_mm"]) < 0.05
+    assert max(score["diameter_error_mm"]) < 0.2
+
+
+LOOKALIKES = {
+    "noise over a vein's floor": ("no-artery", 30073),
+    "muscle band": ("no-artery", 50039),
+    "side lobe over a vein's floor": ("no-artery", 52139),
+    "bright vein floor over an artery": ("unresolvable", 52079),
+    "vein floor on a muscle band": ("unresolvable", 50414),
+    "skirt of a single echo": ("unresolvable", 50422),
+}
+
+
+@pytest.mark.parametrize(("family", "seed"), LOOKALIKES.values(), ids=LOOKALIKES)
+def test_a_lookalike_is_no_double_line(family, seed):
+    frames = Simulator(draw_scene(family, seed, wider=True)).frames(10)
     assert {result.status for result in run(frames)} == {"searching"}
 
 
@@ -173,17 +204,41 @@ def test_real_pictures_agree_with_their_references():
     assert np.std(scores[files.TRACED.index(files.CINE)]["imt_mm"]) <= 0.04
 
 
-@pytest.mark.parametrize(
-    ("name", "within_mm"),
-    # The Clarius adventitia has two bright layers, between which one of its points falls.
-    [("real/carotid-rf.npz", 0.2), ("real/clarius/carotid_env.raw", 0.25)],
-)
-def test_real_frames_are_outlined_on_the_double_line(name, within_mm):
+CLARIUS = "real/clarius/carotid_env.raw"
+TWO_LAYERS = 7
+"""The Clarius check point where the adventitia has two bright layers."""
+
+
+@pytest.mark.parametrize("name", files.CHECK_POINTS)
+def test_real_frames_are_outlined_on_the_double_line(name):
     shared(name)
     score = files.score_check_points(name)
-    assert max(score["apart_mm"]) <= within_mm
+    apart_mm = list(score["apart_mm"])
+    if name == CLARIUS:
+        assert apart_mm.pop(TWO_LAYERS) <= 0.25
+    assert max(apart_mm) <= 0.2
     assert np.median(score["apart_mm"]) <= 0.1
     assert score["coverage"][0] >= 0.8
+
+
+@pytest.mark.xfail(reason="MA takes the deeper, brighter layer, 0.21 mm off", strict=True)
+def test_ma_lies_on_the_first_of_two_bright_layers():
+    shared(CLARIUS)
+    assert files.score_check_points(CLARIUS)["apart_mm"][TWO_LAYERS] <= 0.2
+
+
+def test_a_real_near_wall_that_is_one_thick_band_gives_a_smooth_pulse():
+    shared(files.CINE)
+    diameters_mm = np.array([result.diameter_mm for result in files.track_file(files.CINE)], float)
+    assert 0.3 < np.ptp(diameters_mm) < 0.6
+    assert np.median(np.abs(np.diff(diameters_mm, 2))) < 0.04
+
+
+def test_a_real_near_wall_is_measured_from_its_faint_intima():
+    shared("real/traced-1.npz")
+    [result] = files.track_file("real/traced-1.npz")
+    # Model-labelled. The adventitia's echo ends at 11.3 mm.
+    assert np.interp(8.0, result.x_mm, result.near_mm) == pytest.approx(11.75, abs=0.2)
 
 
 @pytest.mark.parametrize("gain", [0.6, 1.4, 1.9])

@@ -7,7 +7,7 @@ import pytest
 from intima_adapters.simulator import Lesion, Lift
 from intima_engine import Action, Frame, InputError, Settings, State, Tracker, reasons, step
 from intima_engine.state import dump_state
-from intima_engine.wall import search
+from intima_engine.wall.search import finding
 from tests.benchmarks.accuracy_scoring import points_in_wall
 from tests.engine.scenes import numbers, run, simulator
 
@@ -96,8 +96,8 @@ def test_an_impossible_scale_is_named(steps_mm, reason):
 
 @pytest.mark.parametrize(("subject", "most"), [("air", 0), ("vein", 10)])
 def test_a_still_picture_without_a_wall_is_seldom_searched(monkeypatch, subject, most):
-    searches, find_wall = [], search.find_wall
-    monkeypatch.setattr(search, "find_wall", lambda *args: searches.append(1) or find_wall(*args))
+    searches, find_wall = [], finding.find_wall
+    monkeypatch.setattr(finding, "find_wall", lambda *args: searches.append(1) or find_wall(*args))
     frame = simulator(subject=subject).frame(0)
     results = run(replace(frame, seq=n, time_s=n / 100) for n in range(300))
     assert len(searches) <= most

@@ -42,7 +42,7 @@ class Echoes:
         row_mm: float = ROW_MM,
         lines_per_column: int = LINES_PER_COLUMN,
     ) -> Singles:
-        """`(columns, rows)` on the grid, from the curve `top_mm` down. The zero is arbitrary."""
+        """`(columns, rows)` on the grid under each curve in `top_mm`. The zero is arbitrary."""
         lines, offsets = column_lines(self.geometry, lines_per_column)
         return self._levels_db(lines, offsets, top_mm, rows, row_mm)
 
@@ -56,7 +56,7 @@ class Echoes:
         self, lines: Indices, offsets: Floats, top_mm: Floats, rows: int, row_mm: float
     ) -> Singles:
         geometry, receiver = self.geometry, self.receiver
-        levels = np.empty((len(lines), rows), np.float32)
+        levels = np.empty((*top_mm.shape, rows), np.float32)
         finite = envelope.pooled_intensity(
             self._data,
             _MODES[geometry.kind],
@@ -65,9 +65,11 @@ class Echoes:
             receiver.taps,
             lines,
             offsets,
-            (top_mm - geometry.depth_origin_mm) / geometry.axial_step_mm,
-            row_mm / geometry.axial_step_mm,
-            levels,
+            top_mm.ravel(),
+            geometry.depth_origin_mm,
+            geometry.axial_step_mm,
+            row_mm,
+            levels.reshape(-1, rows),
         )
         if not finite:
             raise BadSamplesError

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from intima_engine.arrays import Floats, Indices, Singles
-from intima_engine.compiling import kernel
+from intima_engine.compiling import inner, kernel
 
 RF, IQ, AMPLITUDE, GREY = range(4)
 
@@ -18,7 +18,7 @@ HALF_TAPS = 12
 """Fixed, so that the compiler unrolls the filter. Finely sampled RF is merged to suit it."""
 
 
-@kernel
+@inner
 def _load(
     data: NDArray[Any], line: int, start: int, merge: int, scale: float, out: Singles
 ) -> None:
@@ -66,7 +66,7 @@ def _filter(phases: Singles, every: int, taps: Singles, out: Singles) -> None:
         out[j] = real * real + imaginary * imaginary
 
 
-@kernel
+@inner
 def _detect(raw: Singles, mode: int, taps: Singles, phases: Singles, out: Singles) -> None:
     """Intensity from `raw`. `phases` is room for parting RF, with a row for each phase."""
     if mode == RF and len(phases) == 1:
@@ -88,7 +88,7 @@ def _detect(raw: Singles, mode: int, taps: Singles, phases: Singles, out: Single
             out[j] = raw[j]
 
 
-@kernel
+@inner
 def _add_resampled(values: Singles, first: float, spacing: float, out: Singles) -> None:
     # Fixed point with 20 fractional bits: unsigned integers spare a conversion and a sign test.
     position, stride = np.uint64(first * 2**20), np.uint64(spacing * 2**20 + 0.5)
@@ -108,17 +108,18 @@ def pooled_intensity(
     taps: Singles,
     lines: Indices,
     line_offsets: Floats,
-    top_samples: Floats,
-    row_samples: float,
+    top_mm: Floats,
+    origin_mm: float,
+    sample_mm: float,
+    row_mm: float,
     out: Singles,
 ) -> bool:
-    """Fill `out`, `(columns, rows)`, with the mean intensity (or grey) of each column's `lines`.
+    """Fill `out`, `(bands * columns, rows)`, with the mean intensity (or grey) of their `lines`.
 
-    Row 0 follows `top_samples` across each column, so that a tilted wall stays sharp. Rows are
-    `row_samples` apart. IQ `data` holds real and imaginary parts in turn. Returns whether
-    every value is a number.
+    Row 0 follows `top_mm` across each column, so that a tilted wall stays sharp. IQ `data` holds
+    real and imaginary parts in turn. Returns whether every value is a number.
     """
-    columns, rows = out.shape
+    columns, rows, row_samples = len(lines), out.shape[1], row_mm / sample_mm
     # An envelope varies far more slowly than its carrier, so it is detected about once a row.
     every = 2 if mode == RF and row_samples >= 2 * merge else 1
     spacing = row_samples / merge / every
@@ -129,14 +130,15 @@ def pooled_intensity(
     phases = np.empty((every, raw.size // every), np.float32)
     detected = np.empty(count, np.float32)
     spoilt = 0
-    for column in range(columns):
-        left, right = max(column - 1, 0), min(column + 1, columns - 1)
-        slope = (top_samples[right] - top_samples[left]) / max(right - left, 1)
-        pooled = out[column]
+    for place in range(len(out)):
+        column, pooled = place % columns, out[place]
+        left, right = place - (column > 0), place + (column < columns - 1)
+        slope_mm = (top_mm[right] - top_mm[left]) / max(right - left, 1)
         for row in range(rows):
             pooled[row] = 0
         for n in range(lines.shape[1]):
-            top = top_samples[column] + slope * line_offsets[column, n] - (merge - 1) / 2
+            top = (top_mm[place] + slope_mm * line_offsets[column, n] - origin_mm) / sample_mm
+            top -= (merge - 1) / 2
             top = top if abs(top) < 1e9 else 0.0
             start = math.floor(top)
             _load(data, lines[column, n], (start - margin * merge) * parts, merge, scale, raw)

@@ -92,11 +92,28 @@ def tissue_weights(densities: Floats, counts: Floats, expected: Floats, trust: f
     return weights
 
 
+@kernel
+def _tissue_densities(densities: Floats, weights: Floats, blend: Floats) -> Singles:
+    blended = np.zeros((len(blend), TISSUES, densities.shape[2]), np.float32)
+    mixed = np.empty(densities.shape[2], np.float32)
+    for strip in range(len(densities)):
+        dark, grey, bright = densities[strip, 0], densities[strip, 1], densities[strip, 2]
+        for tissue in range(TISSUES):
+            a, b, c = weights[strip, tissue]
+            for j in range(mixed.size):
+                mixed[j] = a * dark[j] + b * grey[j] + c * bright[j]
+            for column in range(len(blend)):
+                share = np.float32(blend[column, strip])
+                for j in range(mixed.size if share else 0):
+                    blended[column, tissue, j] += share * mixed[j]
+    return blended
+
+
 def tissue_log_densities(densities: Floats, weights: Floats, blend: Floats) -> Singles:
     """Eq. 8 to 11: the log density of each bin in each tissue, `(columns, TISSUES, bins)`."""
-    by_strip = (weights @ densities).reshape(len(weights), -1)
-    logs: Singles = np.log((blend @ by_strip).astype(np.float32))
-    return logs.reshape(len(blend), TISSUES, -1)
+    blended = _tissue_densities(densities, weights, blend)
+    np.log(blended, out=blended)
+    return blended
 
 
 @kernel

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from intima_engine.arrays import Floats
-from intima_engine.compiling import kernel
+from intima_engine.compiling import inner, kernel
 from intima_engine.settings import Mixture
 
 COMPONENTS = 3
@@ -55,7 +55,7 @@ def gamma_shape(log_mean_excess: float) -> float:
     return min(k - (math.log(k) - digamma - s) / (1 / k - trigamma), MAX_SHAPE)
 
 
-@kernel
+@inner
 def _maximise(sums: Floats, fitting: Fitting, mixture: Floats) -> None:
     """The M-step, from each component's sums of 1, I and log I (Table I's P, Q and R)."""
     everything = sums[0, 0] + sums[1, 0] + sums[2, 0] + fitting.prior_counts.sum()
@@ -74,7 +74,7 @@ def _maximise(sums: Floats, fitting: Fitting, mixture: Floats) -> None:
         mixture[WEIGHT, i] /= max(kept, TINY)
 
 
-@kernel
+@inner
 def _order(mixture: Floats) -> None:
     for i in (0, 1, 0):
         if mixture[SHAPE, i] * mixture[SCALE, i] > mixture[SHAPE, i + 1] * mixture[SCALE, i + 1]:

@@ -4,13 +4,13 @@ Curves are `(2, nodes)`: the depths in mm of LI's and MA's control points, strai
 The two share a file because ES re-scores only the terms that a move changes.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from intima_engine.arrays import Floats, Indices, Singles
-from intima_engine.compiling import kernel
+from intima_engine.compiling import inner, kernel
 
 LI, MA = 0, 1
 FORBIDDEN = 1e6
@@ -94,7 +94,7 @@ def prior_tables(posterior: Posterior, reach: int) -> tuple[Singles, Singles]:
     return steps, gaps
 
 
-@kernel
+@inner
 def _between(before: float, upper: float, lower: float, after: float, t: float) -> float:
     """The Catmull-Rom cubic. Straight lines would pin the optimum to whole rows."""
     cubic = 3 * (upper - lower) + after - before
@@ -102,7 +102,7 @@ def _between(before: float, upper: float, lower: float, after: float, t: float) 
     return upper + t * (lower - before + t * (quadratic + t * cubic)) / 2
 
 
-@kernel
+@inner
 def _stretch_energy(posterior: Posterior, curves: Floats, first: int, last: int) -> float:
     """Every term that depends on the nodes from `first` to `last`, but for the mean step."""
     costs, top_mm, nodes = posterior.costs, posterior.top_mm, posterior.node_columns
@@ -149,11 +149,10 @@ def _stretch_energy(posterior: Posterior, curves: Floats, first: int, last: int)
 
 @kernel
 def energy(posterior: Posterior, curves: Floats) -> float:
-    first: Any = np.int64(0)  # a literal would be a type of its own, and compiled again
-    return _stretch_energy(posterior, curves, first, curves.shape[1] - 1)
+    return _stretch_energy(posterior, curves, 0, curves.shape[1] - 1)
 
 
-@kernel
+@inner
 def _uniform(generator: NDArray[np.uint64]) -> float:
     """SplitMix64. Its state is the caller's, so no step depends on what ran before it."""
     generator[0] += np.uint64(0x9E3779B97F4A7C15)
@@ -163,7 +162,7 @@ def _uniform(generator: NDArray[np.uint64]) -> float:
     return float(np.int64((bits ^ (bits >> np.uint64(31))) >> np.uint64(11)) * 2.0**-53)
 
 
-@kernel
+@inner
 def _copy(source: Floats, target: Floats) -> None:
     for curve in range(2):
         for node in range(source.shape[1]):

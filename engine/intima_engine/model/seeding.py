@@ -7,7 +7,7 @@ and each curve's step can be minimised in a pass of its own.
 import numpy as np
 
 from intima_engine.arrays import Floats, Indices, Singles
-from intima_engine.compiling import kernel
+from intima_engine.compiling import inner, kernel
 from intima_engine.model.posterior import LI, MA, Posterior, prior_tables
 
 
@@ -23,7 +23,7 @@ def best_on_rows(posterior: Posterior, reach: tuple[int, int]) -> Floats:
     return posterior.top_mm + rows * posterior.row_mm
 
 
-@kernel
+@inner
 def _relax(source: Singles, stride: int, steps: Singles, out: Singles) -> None:
     """`out[j]` becomes the least over n, up and down, of `source[j + n * stride] + steps[|n|]`.
 

@@ -1,27 +1,49 @@
 """Arithmetic on curves that have one value for each column."""
 
-from functools import lru_cache
+import math
 
 import numpy as np
 
 from intima_engine.actions import Points
 from intima_engine.arrays import Flags, Floats, Indices
-from intima_engine.compiling import kernel
+from intima_engine.compiling import kernel, plain
+
+LINE, PARABOLA = plain(1), plain(2)
+"""For `smooth`."""
+LEVEL = plain(0)
+"""For `bridge`."""
+WINDOW_SDS = 4.0
 
 
-@lru_cache(maxsize=256)
-def _smoother(columns: int, width: float, degree: int) -> Floats:
-    distance = (np.arange(columns) - np.arange(columns)[:, None]) / width
-    root_weight = np.exp(-(distance**2) / 4)
-    design = root_weight[..., None] * distance[..., None] ** np.arange(degree + 1)
-    matrix: Floats = np.linalg.pinv(design)[:, 0] * root_weight
-    matrix[np.abs(matrix) < 1e-12] = 0  # subnormal numbers are slow
-    return matrix
-
-
-def smooth(curve: Floats, width: float, degree: int = 1) -> Floats:
-    """Local polynomial regression with a Gaussian window whose SD is `width` columns."""
-    smoothed: Floats = _smoother(len(curve), width, degree).dot(curve)
+@kernel
+def smooth(curve: Floats, width: float, degree: int) -> Floats:
+    """Local regression with a Gaussian window whose SD is `width` columns."""
+    reach = int(WINDOW_SDS * width)
+    # Each place's weight times the powers of its distance, and the running sums of those.
+    weights, sums = np.empty((2 * reach + 1, 5)), np.zeros((2 * reach + 2, 5))
+    for place in range(2 * reach + 1):
+        distance = (place - reach) / width
+        term = math.exp(-distance * distance / 2)
+        for power in range(5):
+            weights[place, power], sums[place + 1, power] = term, sums[place, power] + term
+            term *= distance
+    smoothed = np.empty(curve.size)
+    for x in range(curve.size):
+        first, stop = max(reach - x, 0), min(reach + curve.size - x, 2 * reach + 1)
+        y0 = y1 = y2 = 0.0
+        for place in range(np.uint64(first), np.uint64(stop)):
+            value = curve[np.uint64(x - reach) + place] - curve[x]
+            y0 += weights[place, 0] * value
+            y1 += weights[place, 1] * value
+            y2 += weights[place, 2] * value
+        s0, s1 = sums[stop, 0] - sums[first, 0], sums[stop, 1] - sums[first, 1]
+        s2, s3 = sums[stop, 2] - sums[first, 2], sums[stop, 3] - sums[first, 3]
+        s4 = sums[stop, 4] - sums[first, 4]
+        # Cramer's rule for the constant term.
+        a, b, c = s2, -s1, 0.0
+        if degree == PARABOLA:
+            a, b, c = s2 * s4 - s3 * s3, s2 * s3 - s1 * s4, s1 * s3 - s2 * s2
+        smoothed[x] = curve[x] + (a * y0 + b * y1 + c * y2) / (a * s0 + b * s1 + c * s2)
     return smoothed
 
 

@@ -15,7 +15,7 @@ from intima_engine.model.posterior import (
     explore_and_select,
 )
 from intima_engine.model.seeding import best_on_rows
-from intima_engine.wall import fitting
+from intima_engine.wall.fit import fitting
 
 
 def small_posterior(seed, nodes, rows, **changes):

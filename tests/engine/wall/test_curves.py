@@ -13,7 +13,16 @@ flags = st.lists(st.booleans(), min_size=30, max_size=30).map(np.array)
 
 def test_smoothing_keeps_a_polynomial_of_its_degree_to_the_very_ends():
     parabola = np.linspace(-1, 2, 30) ** 2
-    np.testing.assert_allclose(curves.smooth(parabola, 3.0, 2), parabola, atol=1e-9)
+    np.testing.assert_allclose(curves.smooth(parabola, 3.0, curves.PARABOLA), parabola, atol=1e-9)
+
+
+@pytest.mark.parametrize("degree", [curves.LINE, curves.PARABOLA])
+@pytest.mark.parametrize("width", [1.0, 2.5, 9.0])
+def test_smoothing_is_a_weighted_fit_about_each_column(width, degree):
+    for column, fast in enumerate(curves.smooth(CURVE, width, degree)):
+        distance = (np.arange(30) - column) / width
+        root_weight = np.exp(-(distance**2) / 4) * (np.abs(distance) <= curves.WINDOW_SDS)
+        assert fast == pytest.approx(np.polyfit(distance, CURVE, degree, w=root_weight)[-1])
 
 
 @given(flags.filter(np.any))

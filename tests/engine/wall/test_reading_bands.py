@@ -2,16 +2,20 @@
 
 import numpy as np
 import pytest
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy.ndimage import convolve1d
 
 from intima_engine import Frame
 from intima_engine.echo.band import Echoes
 from intima_engine.echo.grid import COLUMN_MM, ROW_MM
 from intima_engine.echo.receiver import tune
-from intima_engine.wall import edges, evidence, motion
-from intima_engine.wall.bands import WINDOW_ROW, Bands, read_bands
-from intima_engine.wall.fitting import FOLLOW
-from intima_engine.wall.near import near_wall
+from intima_engine.wall.fit import edges, evidence
+from intima_engine.wall.fit.bands import WINDOW_ROW, Bands, read_bands
+from intima_engine.wall.fit.fitting import FOLLOW
+from intima_engine.wall.matching import misfits
+from intima_engine.wall.search.profile import double_line_mm
+from intima_engine.wall.tracking import motion
+from intima_engine.wall.tracking.near import NO_PATTERN, near_wall
 from tests.engine.scenes import simulator
 
 SIGMA_MM = 0.09
@@ -84,10 +88,29 @@ def test_edges_lie_one_sigma_before_gaussian_echoes_whatever_their_strength(li_m
     assert layers.pause[10] == pytest.approx(-1, abs=0.1)
 
 
-def test_the_near_wall_is_the_leading_edge_of_the_last_echo():
-    near = near_wall(pulses((4.4, 1.0), (5.0, 0.25)), np.full(20, 4.7), 0.0)
-    assert near.seen.all()
-    np.testing.assert_allclose(near.depth_mm, 5.0 - SIGMA_MM, atol=0.008)
+@pytest.mark.parametrize("moved_mm", [-0.8, -0.3, 0.0, 0.6])
+def test_the_near_wall_stays_the_last_echo_when_its_adventitia_moves_onto_it(moved_mm):
+    guide_mm = np.full(20, 4.8)
+    *_, pattern = near_wall(pulses((4.4, 1.0), (5.0, 0.25)), guide_mm, NO_PATTERN, 0.0)
+    moved = pulses((4.4 + moved_mm, 1.0), (5.0 + moved_mm, 0.25))
+    near_mm, seen, _ = near_wall(moved, guide_mm, pattern, 0.0)
+    assert seen.all()
+    np.testing.assert_allclose(near_mm, 5.0 + moved_mm - SIGMA_MM, atol=0.008)
+
+
+def test_misfits_are_mean_squared_differences():
+    random = np.random.default_rng(0)
+    levels, pattern = random.random((3, 50), np.float32), random.random(12, np.float32)
+    slow = np.square(sliding_window_view(levels, 12, axis=1) - pattern).mean(axis=2)
+    np.testing.assert_allclose(misfits(levels, pattern), slow, rtol=1e-5)
+
+
+@pytest.mark.parametrize("floor_mm", [9.6, 10.9])
+@pytest.mark.parametrize("intima", [0.1, 1.0, 1.4])
+def test_the_profile_finds_the_double_line_from_either_and_under_a_side_lobe(floor_mm, intima):
+    echoes = pulses((9.3, 0.06 * intima), (9.7, intima), (11.0, 1.0))
+    lines_mm = double_line_mm(echoes, np.full(20, floor_mm), np.ones(20, bool))
+    np.testing.assert_allclose(lines_mm[:, 10], np.array([9.7, 11.0]) - SIGMA_MM, atol=0.08)
 
 
 @pytest.mark.parametrize(("lines", "samples"), [(0, 0), (2, 30), (-7, -41), (11, 9)])

@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from intima_engine.arrays import Floats, Singles
-from intima_engine.compiling import kernel
+from intima_engine.compiling import inner, kernel
 from intima_engine.echo.grid import ROW_MM
 from intima_engine.model.posterior import LI, MA
-from intima_engine.wall.bands import WINDOW_ROW, Bands
+from intima_engine.wall.fit.bands import WINDOW_ROW, Bands
 
 LI_EDGE_NATS = 6.0
 HALF_CONVINCED_DB = 6.0
@@ -47,6 +47,67 @@ def window_costs(
 
 
 @kernel
+def _calm(levels_db: Singles) -> Singles:
+    """Average each column with its neighbours, 1-2-1."""
+    calm = np.empty_like(levels_db)
+    columns = levels_db.shape[1]
+    for curve in range(2):
+        for column in range(columns):
+            left, here = levels_db[curve, max(column - 1, 0)], levels_db[curve, column]
+            right, out = levels_db[curve, min(column + 1, columns - 1)], calm[curve, column]
+            for row in range(out.size):
+                out[row] = (left[row] + right[row] + here[row] + here[row]) * np.float32(0.25)
+    return calm
+
+
+@inner
+def _reward_first_rise(levels_db: Singles, first: int, costs: Singles) -> None:
+    """Compare the echo just under each row with the mean over half a millimetre above it."""
+    for column in range(costs.shape[0]):
+        above, below = levels_db[column, first - 14 :], levels_db[column, first:]
+        for row in range(costs.shape[1]):
+            lumen = np.float32(0)
+            for n in range(6):
+                lumen += above[row + 2 * n]
+            lumen = max(lumen * np.float32(1 / 6), (above[row + 9] + above[row + 10]) / 2)
+            echo = (below[row + 1] + below[row + 2] + below[row + 3]) * np.float32(1 / 3)
+            rise = max(echo - lumen, np.float32(0))
+            costs[column, row] -= (
+                np.float32(LI_EDGE_NATS) * rise / (rise + np.float32(HALF_CONVINCED_DB))
+            )
+
+
+@inner
+def _charge_side_lobes(levels_db: Singles, first: int, costs: Singles) -> None:
+    for column in range(costs.shape[0]):
+        below = levels_db[column, first:]
+        for row in range(costs.shape[1]):
+            echo = max(below[row + 1], below[row + 2], below[row + 3])
+            ahead = below[row + 6]
+            for n in range(8, 18, 2):
+                ahead = max(ahead, below[min(row + n, below.size - 1)])
+            excess = (ahead - echo - np.float32(SIDE_LOBE_DB)) * np.float32(0.2)
+            costs[column, row] += np.float32(LI_EDGE_NATS) * min(
+                max(excess, np.float32(0)), np.float32(0.6)
+            )
+
+
+@inner
+def _reward_bright_rise(brightness: Singles, first: int, costs: Singles) -> None:
+    for column in range(costs.shape[0]):
+        above, below = brightness[column, first - 4 :], brightness[column, first + 1 :]
+        brightest = np.float32(0)
+        for value in brightness[column]:
+            brightest = max(brightest, value)
+        # A dim stretch of wall counts nearly as much as a bright one; a shadow hardly at all.
+        weight = np.float32(MA_EDGE_NATS / 3 / (0.75 * brightest + 0.25))
+        for row in range(costs.shape[1]):
+            rise = below[row] + below[row + 1] + below[row + 2]
+            rise -= above[row] + above[row + 1] + above[row + 2]
+            costs[column, row] -= weight * max(rise, np.float32(0))
+
+
+@kernel
 def _add_evidence(
     tissue_costs: Singles,
     li_levels_db: Singles,
@@ -71,64 +132,3 @@ def _add_evidence(
         _charge_side_lobes(li_levels_db, first_rows[0], costs[0])
     _reward_bright_rise(ma_brightness, first_rows[1], costs[1])
     return costs
-
-
-@kernel
-def _calm(levels_db: Singles) -> Singles:
-    """Average each column with its neighbours, 1-2-1."""
-    calm = np.empty_like(levels_db)
-    columns = levels_db.shape[1]
-    for curve in range(2):
-        for column in range(columns):
-            left, here = levels_db[curve, max(column - 1, 0)], levels_db[curve, column]
-            right, out = levels_db[curve, min(column + 1, columns - 1)], calm[curve, column]
-            for row in range(out.size):
-                out[row] = (left[row] + right[row] + here[row] + here[row]) * np.float32(0.25)
-    return calm
-
-
-@kernel
-def _reward_first_rise(levels_db: Singles, first: int, costs: Singles) -> None:
-    """Compare the echo just under each row with the mean over half a millimetre above it."""
-    for column in range(costs.shape[0]):
-        above, below = levels_db[column, first - 14 :], levels_db[column, first:]
-        for row in range(costs.shape[1]):
-            lumen = np.float32(0)
-            for n in range(6):
-                lumen += above[row + 2 * n]
-            lumen = max(lumen * np.float32(1 / 6), (above[row + 9] + above[row + 10]) / 2)
-            echo = (below[row + 1] + below[row + 2] + below[row + 3]) * np.float32(1 / 3)
-            rise = max(echo - lumen, np.float32(0))
-            costs[column, row] -= (
-                np.float32(LI_EDGE_NATS) * rise / (rise + np.float32(HALF_CONVINCED_DB))
-            )
-
-
-@kernel
-def _charge_side_lobes(levels_db: Singles, first: int, costs: Singles) -> None:
-    for column in range(costs.shape[0]):
-        below = levels_db[column, first:]
-        for row in range(costs.shape[1]):
-            echo = max(below[row + 1], below[row + 2], below[row + 3])
-            ahead = below[row + 6]
-            for n in range(8, 18, 2):
-                ahead = max(ahead, below[min(row + n, below.size - 1)])
-            excess = (ahead - echo - np.float32(SIDE_LOBE_DB)) * np.float32(0.2)
-            costs[column, row] += np.float32(LI_EDGE_NATS) * min(
-                max(excess, np.float32(0)), np.float32(0.6)
-            )
-
-
-@kernel
-def _reward_bright_rise(brightness: Singles, first: int, costs: Singles) -> None:
-    for column in range(costs.shape[0]):
-        above, below = brightness[column, first - 4 :], brightness[column, first + 1 :]
-        brightest = np.float32(0)
-        for value in brightness[column]:
-            brightest = max(brightest, value)
-        # A dim stretch of wall counts nearly as much as a bright one; a shadow hardly at all.
-        weight = np.float32(MA_EDGE_NATS / 3 / (0.75 * brightest + 0.25))
-        for row in range(costs.shape[1]):
-            rise = below[row] + below[row + 1] + below[row + 2]
-            rise -= above[row] + above[row + 1] + above[row + 2]
-            costs[column, row] -= weight * max(rise, np.float32(0))

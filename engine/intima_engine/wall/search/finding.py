@@ -1,6 +1,5 @@
 """Finding the far wall in one frame, unaided or from the operator's marks."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,19 +7,22 @@ import numpy as np
 from intima_engine import reasons
 from intima_engine.actions import Action
 from intima_engine.arrays import Floats
-from intima_engine.echo.grid import column_x_mm, columns_in
-from intima_engine.model.posterior import MA
-from intima_engine.wall import fitting
-from intima_engine.wall.curves import bridge, runs, smooth, through_points
-from intima_engine.wall.doubt import REFUSED, vessel_doubt, wall_doubt
-from intima_engine.wall.fitting import Approach, Fit, Scan
-from intima_engine.wall.outline import guides_for
-from intima_engine.wall.plaque import FOCAL_MM
-from intima_engine.wall.surface import line_under, surface_height_mm
-from intima_engine.wall.survey import Floor, Survey
-from intima_engine.wall.vessel import Vessel, find_roof, vessel_around
+from intima_engine.echo.grid import column_x_mm
+from intima_engine.wall.curves import bridge, through_points
+from intima_engine.wall.fit import fitting
+from intima_engine.wall.fit.fitting import Fit, Scan
+from intima_engine.wall.search.candidates import (
+    TYPICAL_IMT_MM,
+    best_of,
+    candidate_fits,
+    ranked,
+    refined,
+)
+from intima_engine.wall.search.doubt import REFUSED, vessel_doubt, wall_doubt
+from intima_engine.wall.search.roof import find_roof
+from intima_engine.wall.search.survey import Floor, Survey
+from intima_engine.wall.search.vessel import Vessel, vessel_around
 
-TYPICAL_IMT_MM = 0.635
 BEYOND_DOUBT = 0.1
 """With less doubt than this, the weaker floors are not tried."""
 WORTH_FITTING_DB = 13.0
@@ -29,8 +31,6 @@ LEAST_ROOF_DB = 4.0
 VESSEL_DB = 16.0
 """With this much of both there is a vessel, and the operator is told about its wall."""
 PLAQUE_HANDICAP = 0.1
-COLUMNS_TO_PROVE_PLAQUE = 2
-COLUMNS_PER_DOUBT = 25
 MARKED_ALLOWANCE = 0.4
 """The operator's word makes up for this much doubt, and for any about the vessel."""
 MARK_SLACK_MM = 1.3
@@ -59,7 +59,9 @@ def find_wall(scan: Scan, chosen_mm: Floats | None = None) -> Finding | str:
     survey = _survey(scan)
     if chosen_mm is not None:
         floors = survey.floors((chosen_mm - CHOSEN_SLACK_MM, chosen_mm + CHOSEN_SLACK_MM))
-        found = _vouched_for(survey, [_wall_on(scan, survey, floor) for floor in floors])
+        found = _vouched_for(
+            scan, survey, [best_of(candidate_fits(scan, survey, floor)) for floor in floors]
+        )
         # Some doubt is allowed for a mark, but the probe may have moved on since.
         if isinstance(found, Finding) and found.wall_doubt < REFUSED / 2:
             return found
@@ -74,17 +76,24 @@ def find_wall(scan: Scan, chosen_mm: Floats | None = None) -> Finding | str:
         in_vessel |= min(floor.rise_db, roof_db) > VESSEL_DB
         if roof_db < LEAST_ROOF_DB:
             continue
-        if (fit := _wall_on(scan, survey, floor)) is not None:
-            vessel = vessel_around(survey, fit.outline)
-            findings.append(
-                Finding(fit, vessel, wall_doubt(fit.outline), vessel_doubt(vessel, fit.outline))
-            )
-            if findings[-1].doubt < BEYOND_DOUBT:
+        if artery := _artery_on(scan, survey, floor):
+            findings.append(artery)
+            if artery.doubt < BEYOND_DOUBT:
                 break
-    best = min((each for each in findings if each.doubt < REFUSED), key=_rank, default=None)
-    if best is not None:
-        return best
+    if findings:
+        return min(findings, key=_rank)
     return reasons.NO_DOUBLE_LINE if in_vessel else reasons.NO_VESSEL
+
+
+def _artery_on(scan: Scan, survey: Survey, floor: Floor) -> Finding | None:
+    """The best of the floor's fits that is not refused."""
+    for fit in ranked(candidate_fits(scan, survey, floor)):
+        if (doubt := wall_doubt(fit.outline)) < REFUSED:
+            vessel = vessel_around(scan.echoes, survey, fit.outline)
+            found = Finding(fit, vessel, doubt, vessel_doubt(vessel, fit.outline, doubt))
+            if found.doubt < REFUSED:
+                return found
+    return None
 
 
 def _rank(finding: Finding) -> float:
@@ -102,24 +111,25 @@ def find_marked_wall(scan: Scan, mark: Action) -> Finding | str:
     survey, x_mm = _survey(scan), column_x_mm(geometry)
     marked_mm = through_points(mark.points_mm, x_mm)
     if mark.kind == "outline":
-        fits = [_refined(scan, _outlined_curves(mark, x_mm), fitting.FOLLOW, fitting.FOLLOW)]
+        fits = [refined(scan, _outlined_curves(mark, x_mm), fitting.FOLLOW, fitting.FOLLOW)]
     else:
         beyond_mm = np.abs(x_mm[:, None] - np.array(mark.points_mm)[:, 0]).min(axis=1)
         slack_mm = MARK_SLACK_MM + STEEPEST_TILT * beyond_mm
         floors = survey.floors((marked_mm - slack_mm, marked_mm + slack_mm))
-        fits = [_wall_on(scan, survey, floor) for floor in floors]
+        fits = [best_of(candidate_fits(scan, survey, floor)) for floor in floors]
         if len(mark.points_mm) > 1:
             around_mm = marked_mm + np.array([[-0.5], [0.5]]) * TYPICAL_IMT_MM
-            fits.append(_refined(scan, around_mm, fitting.SETTLE, fitting.SETTLE, fitting.FOLLOW))
+            fits.append(refined(scan, around_mm, fitting.SETTLE, fitting.SETTLE, fitting.FOLLOW))
         fits = [fit for fit in fits if fit is not None and _passes(fit, mark, x_mm)]
-    return _vouched_for(survey, fits)
+    return _vouched_for(scan, survey, fits)
 
 
-def _vouched_for(survey: Survey, fits: list[Fit | None]) -> Finding | str:
-    best = min((fit for fit in fits if fit is not None), key=_shortfall, default=None)
+def _vouched_for(scan: Scan, survey: Survey, fits: list[Fit | None]) -> Finding | str:
+    best = best_of(fits)
     if best is None or (doubt := wall_doubt(best.outline)) >= REFUSED + MARKED_ALLOWANCE:
         return reasons.NOT_AT_POINTS
-    return Finding(best, vessel_around(survey, best.outline), doubt, -MARKED_ALLOWANCE, guided=True)
+    vessel = vessel_around(scan.echoes, survey, best.outline)
+    return Finding(best, vessel, doubt, -MARKED_ALLOWANCE, guided=True)
 
 
 def _survey(scan: Scan) -> Survey:
@@ -141,51 +151,3 @@ def _passes(fit: Fit, mark: Action, x_mm: Floats) -> bool:
     point_x, point_depth = np.array(mark.points_mm).T
     li_mm, ma_mm = (np.interp(point_x, x_mm, curve) for curve in fit.outline.curves_mm)
     return bool(np.median(np.maximum(li_mm - point_depth, point_depth - ma_mm)) < MARK_SLACK_MM)
-
-
-def _wall_on(scan: Scan, survey: Survey, floor: Floor) -> Fit | None:
-    return min(_candidate_fits(scan, survey, floor), key=_shortfall, default=None)
-
-
-def _candidate_fits(scan: Scan, survey: Survey, floor: Floor) -> Iterator[Fit]:
-    """The floor as a healthy wall and, unless that explains all of it, as a wall with plaque."""
-    ma_mm, clear, imt_mm = floor.depth_mm, floor.seen, TYPICAL_IMT_MM
-    floor_mm = smooth(bridge(ma_mm, clear, 8), 3.0)
-    approaches = fitting.ACROSS_WALL, fitting.SETTLE, fitting.FOLLOW
-    healthy = _refined(scan, np.array((floor_mm - imt_mm, floor_mm)), *approaches)
-    if healthy is not None:
-        yield healthy
-        outline = healthy.outline
-        if outline.usable.all():
-            return
-        if np.count_nonzero(outline.usable) >= columns_in(5.0):
-            ma_mm, clear, imt_mm = outline.curves_mm[MA], outline.usable, outline.surrounding_mm
-    ma_mm = line_under(survey, ma_mm, clear)
-    roof_mm, _ = find_roof(survey, ma_mm - imt_mm, clear)
-    height_mm = surface_height_mm(survey, ma_mm - imt_mm, roof_mm, clear)
-    if len(runs(height_mm > FOCAL_MM + 0.1, columns_in(2.0), 0)):
-        guides_mm = np.array((ma_mm - imt_mm - smooth(height_mm, 1.0, 2), ma_mm))
-        thickened = _refined(scan, guides_mm, fitting.SETTLE, fitting.FOLLOW)
-        if thickened is not None:
-            yield thickened
-
-
-def _refined(scan: Scan, guides_mm: Floats, *approaches: Approach) -> Fit | None:
-    """Passes in turn, each about the last one's curves, for as long as there is a wall to see."""
-    fit = None
-    for approach in approaches:
-        bands = fitting.read(scan, guides_mm, approach)
-        fit = fitting.fit_wall(scan, bands, guides_mm, approach)
-        if np.count_nonzero(fit.outline.valid) < columns_in(3.0):
-            return None
-        guides_mm = guides_for(fit.outline.curves_mm)
-    return fit
-
-
-def _shortfall(fit: Fit) -> float:
-    """Orders fits of one wall: best is little doubt, a smooth MA and much of it explained."""
-    outline = fit.outline
-    ma_mm = outline.curves_mm[MA]
-    kink_mm = np.abs(ma_mm - smooth(ma_mm, 6.0, 2))[outline.valid].max()
-    explained = outline.explained_columns - COLUMNS_TO_PROVE_PLAQUE * bool(outline.plaques)
-    return float(wall_doubt(outline) + kink_mm / 2 - explained / COLUMNS_PER_DOUBT)

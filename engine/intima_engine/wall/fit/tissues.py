@@ -3,11 +3,12 @@
 import numpy as np
 
 from intima_engine.arrays import Floats, Singles
-from intima_engine.echo.grid import COLUMN_MM
+from intima_engine.compiling import kernel
+from intima_engine.echo.grid import COLUMN_MM, ROW_MM
 from intima_engine.model import likelihood, mixtures
 from intima_engine.model.posterior import LI, MA
 from intima_engine.settings import Mixture
-from intima_engine.wall.bands import FLOOR_DB, Bands
+from intima_engine.wall.fit.bands import FLOOR_DB, Bands
 
 STRIP_MM = 5.0
 DROP_BELOW = 0.01
@@ -34,16 +35,10 @@ def tissue_costs(
     bands: Bands, predicted_mm: Floats, last: Floats | None, mixture: Mixture, trust: float
 ) -> tuple[Singles, Floats]:
     """Minus the log likelihood of each curve at each place in its band, and the new mixtures."""
-    _, columns, rows = bands.levels_db.shape
-    strip_of_column, blend = likelihood.strip_layout(columns, STRIP_MM / COLUMN_MM)
+    strip_of_column, blend = likelihood.strip_layout(bands.top_mm.shape[1], STRIP_MM / COLUMN_MM)
     bins = BINNING.of(bands.levels_db)
     counts = np.zeros((blend.shape[1], likelihood.TISSUES, BINNING.count))
-    # The bands overlap, so each counts only its own side of the wall's middle.
-    edge = bands.rows_of(predicted_mm)
-    middle = bands.rows_of((predicted_mm[LI] + predicted_mm[MA]) / 2)
-    borders = np.zeros((2, 4, columns))
-    borders[LI, 1], borders[LI, 2:] = edge[LI], middle[LI]
-    borders[MA, :2], borders[MA, 2], borders[MA, 3] = middle[MA], edge[MA], rows
+    borders = _borders(bands.top_mm, predicted_mm, bins.shape[2])
     for curve in (LI, MA):
         likelihood.count_tissues(bins[curve], borders[curve], strip_of_column, counts)
 
@@ -57,6 +52,20 @@ def tissue_costs(
             bins[curve], log_densities, above, 1 / ROWS_PER_PULSE, MOST_PER_SAMPLE, costs[curve]
         )
     return costs, fitted
+
+
+@kernel
+def _borders(top_mm: Floats, predicted_mm: Floats, rows: int) -> Floats:
+    """Each band's rows for each tissue. The bands overlap, so they part at the wall's middle."""
+    borders = np.zeros((2, 4, top_mm.shape[1]))
+    for x in range(top_mm.shape[1]):
+        middle_mm = (predicted_mm[LI, x] + predicted_mm[MA, x]) / 2
+        borders[LI, 1, x] = (predicted_mm[LI, x] - top_mm[LI, x]) / ROW_MM
+        borders[LI, 2, x] = borders[LI, 3, x] = (middle_mm - top_mm[LI, x]) / ROW_MM
+        borders[MA, 0, x] = borders[MA, 1, x] = (middle_mm - top_mm[MA, x]) / ROW_MM
+        borders[MA, 2, x] = (predicted_mm[MA, x] - top_mm[MA, x]) / ROW_MM
+        borders[MA, 3, x] = rows
+    return borders
 
 
 def _fit(counts: Floats, last: Floats | None, mixture: Mixture) -> Floats:

@@ -9,8 +9,8 @@ import numpy as np
 
 from intima_engine.arrays import Flags, Floats
 from intima_engine.model.path import best_path
-from intima_engine.wall.curves import bridge, quantile, smooth
-from intima_engine.wall.survey import ROW_MM, Survey, window_means
+from intima_engine.wall.curves import LEVEL, LINE, bridge, quantile, smooth
+from intima_engine.wall.search.survey import ROW_MM, Survey, window_means
 
 TALLEST_MM = 6.0
 UNDER_ROOF_MM = 0.4
@@ -42,7 +42,7 @@ def line_under(survey: Survey, ma_mm: Floats, seen: Flags) -> Floats:
         line_mm = powers @ np.linalg.solve(kept.T @ kept + ridge, kept.T @ ma_mm[keep])
         lifted_mm = line_mm - ma_mm
         keep = seen & (lifted_mm <= max(LIFTED_MM, 0.5 * lifted_mm[keep].max()))
-    line_mm -= smooth(bridge(lifted_mm, keep, 0), 3.0)
+    line_mm -= smooth(bridge(lifted_mm, keep, LEVEL), 3.0, LINE)
     # Where the line is only a guess, the media's dark band under the plaque can lead it on.
     means_db = window_means(survey.along(line_mm, -LINE_SLACK_MM - 0.3, LINE_SLACK_MM + 0.9), 3)
     # An adventitia stays bright, where a calcified cap has its shadow under it.
@@ -50,7 +50,7 @@ def line_under(survey: Survey, ma_mm: Floats, seen: Flags) -> Floats:
     gains = (2 * bright_db - means_db[:, :-9]) / 10
     offsets_mm = np.arange(gains.shape[1]) * ROW_MM - LINE_SLACK_MM
     gains -= np.abs(offsets_mm) * np.where(keep, KEEP_PULL, 0.2)[:, None]
-    return smooth(line_mm + offsets_mm[best_path(gains, _LINE_STEP_COSTS)], 2.0)
+    return smooth(line_mm + offsets_mm[best_path(gains, _LINE_STEP_COSTS)], 2.0, LINE)
 
 
 def surface_height_mm(survey: Survey, li_mm: Floats, roof_mm: Floats, clear: Flags) -> Floats:

@@ -4,6 +4,7 @@ Each is sharp along its own curve, even where a plaque parts them, and their siz
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -11,25 +12,31 @@ from intima_engine.arrays import Floats, Singles
 from intima_engine.compiling import kernel
 from intima_engine.echo.band import Echoes
 from intima_engine.echo.grid import ROW_MM, rows_in
-from intima_engine.model.posterior import LI, MA
 
 OUTER_ROWS = 28
 """Of lumen above LI's window, and of tissue below MA's."""
 INNER_ROWS = 12
 """On the other side of each window."""
 WINDOW_ROW = (OUTER_ROWS, INNER_ROWS)
+WINDOW_DEPTH_MM = np.array(WINDOW_ROW)[:, None] * ROW_MM
 
 FLOOR_DB = -60.0
 """Anything this far under the wall's echo is silence, however it was quantised."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Window:
     """Where the curves are looked for, about their guides."""
 
     li_above_mm: float
     ma_above_mm: float
     height_mm: float
+
+    @cached_property
+    def top_above_mm(self) -> Floats:
+        """From each band's row 0 down to its guide."""
+        above_mm: Floats = np.array([[self.li_above_mm], [self.ma_above_mm]]) + WINDOW_DEPTH_MM
+        return above_mm
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,20 +49,14 @@ class Bands:
     """What was taken from the frame's levels."""
     compressed: bool
 
-    @property
-    def window_rows(self) -> int:
-        return int(self.levels_db.shape[2]) - OUTER_ROWS - INNER_ROWS
-
     def rows_of(self, curves_mm: Floats) -> Floats:
         return (curves_mm - self.top_mm) / ROW_MM
 
 
 def read_bands(echoes: Echoes, guides_mm: Floats, window: Window) -> Bands:
     rows = rows_in(window.height_mm) + OUTER_ROWS + INNER_ROWS
-    top_mm = guides_mm.copy()
-    top_mm[LI] -= window.li_above_mm + OUTER_ROWS * ROW_MM
-    top_mm[MA] -= window.ma_above_mm + INNER_ROWS * ROW_MM
-    levels = np.array([echoes.levels_db(top, rows) for top in top_mm])
+    top_mm = guides_mm - window.top_above_mm
+    levels = echoes.levels_db(top_mm, rows)
     return Bands(levels, top_mm, _normalise(levels), echoes.compressed)
 
 

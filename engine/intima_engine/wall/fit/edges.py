@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from intima_engine.arrays import Floats, Singles
-from intima_engine.compiling import kernel
+from intima_engine.compiling import inner, kernel
 from intima_engine.echo.grid import ROW_MM
 from intima_engine.model.posterior import LI, MA
-from intima_engine.wall.bands import Bands
+from intima_engine.wall.fit.bands import Bands
 
 CENTRE = 28
 """A profile has this many rows on either side of its curve."""
@@ -17,8 +17,6 @@ CENTRE = 28
 REACH_ROWS = 6
 LI_REACH_ROWS = 11
 """How far a curve may move. LI may have stopped on a side lobe, so it looks farther down."""
-
-WIDEST_ECHO_ROWS = 10
 
 GREY_POWER = 0.4
 """B-mode's steepest rise is taken in this power of amplitude. People trace the rise of the grey
@@ -55,16 +53,11 @@ def leading_edges(bands: Bands, curves_mm: Floats) -> tuple[Floats, Layers]:
     amplitude = np.exp(bands.levels_db * per_db)
     rows = bands.rows_of(curves_mm)
     upper, lower = profiles(amplitude[LI], rows[LI]), profiles(amplitude[MA], rows[MA])
-    moved, layers = _read_layers(
-        upper,
-        lower,
-        (curves_mm[MA] - curves_mm[LI]) / ROW_MM,
-        amplitude[MA],
-        rows[MA],
-        REACH_ROWS if bands.compressed else LI_REACH_ROWS,
+    li_reach = REACH_ROWS if bands.compressed else LI_REACH_ROWS
+    edges_mm, layers = _read_layers(
+        upper, lower, curves_mm, amplitude[MA], rows[MA], li_reach, per_db
     )
-    layers[:-1] = np.log(layers[:-1]) / per_db
-    return curves_mm + moved * ROW_MM, Layers(*layers)
+    return edges_mm, Layers(*layers)
 
 
 @kernel
@@ -90,8 +83,8 @@ def profiles(amplitude: Singles, rows: Floats) -> Singles:
     return averaged
 
 
-@kernel
-def _steepest(profile: Singles, first: int, last: int) -> float:
+@inner
+def steepest(profile: Singles, first: int, last: int) -> float:
     """The row, to a fraction, of the steepest rise that peaks between `first` and `last`."""
     found, best = float(CENTRE), 0.0
     for row in range(first, last + 1):
@@ -105,8 +98,8 @@ def _steepest(profile: Singles, first: int, last: int) -> float:
     return found
 
 
-@kernel
-def _least_mean_most(profile: Singles, first: int, last: int) -> tuple[float, float, float]:
+@inner
+def least_mean_most(profile: Singles, first: int, last: int) -> tuple[float, float, float]:
     least, total, most = np.inf, 0.0, 0.0
     first = min(max(first, 0), profile.size - 1)
     last = min(max(last, first), profile.size - 1)
@@ -118,16 +111,24 @@ def _least_mean_most(profile: Singles, first: int, last: int) -> tuple[float, fl
 
 @kernel
 def _read_layers(
-    uppers: Singles, lowers: Singles, gaps: Floats, ma_band: Singles, ma_rows: Floats, li_reach: int
+    uppers: Singles,
+    lowers: Singles,
+    curves_mm: Floats,
+    ma_band: Singles,
+    ma_rows: Floats,
+    li_reach: int,
+    per_db: float,
 ) -> tuple[Floats, Floats]:
-    moved, layers = np.empty((2, gaps.size)), np.empty((9, gaps.size))
-    for column in range(gaps.size):
-        upper, lower, gap = uppers[column], lowers[column], gaps[column]
+    edges_mm, layers = curves_mm.copy(), np.empty((9, ma_rows.size))
+    for column in range(ma_rows.size):
+        upper, lower = uppers[column], lowers[column]
+        gap = (curves_mm[MA, column] - curves_mm[LI, column]) / ROW_MM
         room = int(min(max(gap / 2 - 0.5, 1.0), REACH_ROWS))
         li_room = int(min(max(gap - 8, room), li_reach))
-        li_exact = _steepest(upper, CENTRE - REACH_ROWS, CENTRE + li_room)
-        ma_exact = _steepest(lower, CENTRE - room, CENTRE + REACH_ROWS)
-        moved[0, column], moved[1, column] = li_exact - CENTRE, ma_exact - CENTRE
+        li_exact = steepest(upper, CENTRE - REACH_ROWS, CENTRE + li_room)
+        ma_exact = steepest(lower, CENTRE - room, CENTRE + REACH_ROWS)
+        edges_mm[LI, column] += (li_exact - CENTRE) * ROW_MM
+        edges_mm[MA, column] += (ma_exact - CENTRE) * ROW_MM
         li, ma = int(li_exact + 0.5), int(ma_exact + 0.5)
         apart = int(min(max(gap + ma_exact - li_exact + 0.5, 2.0), 1000.0))
 
@@ -135,41 +136,19 @@ def _read_layers(
         for row in range(li + 1, min(li + apart, upper.size - 1)):
             least_slope = min(least_slope, upper[row + 1] - upper[row - 1])
         own = int(ma_rows[column])
-        layers[0, column] = _least_mean_most(upper, li - 24, li - 7)[1]
-        layers[1, column] = _least_mean_most(upper, li, li + min(7, apart // 2))[2]
-        layers[2, column] = _least_mean_most(lower, ma - min(10, apart - 2), ma)[0]
-        layers[3, column] = _least_mean_most(lower, ma - max(apart - 8, apart // 3), ma - 3)[1]
-        layers[4, column] = _least_mean_most(lower, ma, ma + 9)[2]
-        layers[5, column] = _least_mean_most(lower, ma + 7, ma + 16)[1]
+        layers[0, column] = least_mean_most(upper, li - 24, li - 7)[1]
+        layers[1, column] = least_mean_most(upper, li, li + min(7, apart // 2))[2]
+        layers[2, column] = least_mean_most(lower, ma - min(10, apart - 2), ma)[0]
+        layers[3, column] = least_mean_most(lower, ma - max(apart - 8, apart // 3), ma - 3)[1]
+        layers[4, column] = least_mean_most(lower, ma, ma + 9)[2]
+        layers[5, column] = least_mean_most(lower, ma + 7, ma + 16)[1]
         inside = max(apart - 9, 0)
         layers[6, column] = max(
-            _least_mean_most(upper, li, li + inside)[2],
-            _least_mean_most(lower, ma - apart, ma - 9)[2] if apart > CENTRE else 0.0,
+            least_mean_most(upper, li, li + inside)[2],
+            least_mean_most(lower, ma - apart, ma - 9)[2] if apart > CENTRE else 0.0,
         )
-        layers[7, column] = _least_mean_most(ma_band[column], own, own + 16)[1]
+        layers[7, column] = least_mean_most(ma_band[column], own, own + 16)[1]
+        for layer in range(8):
+            layers[layer, column] = math.log(layers[layer, column]) / per_db
         layers[8, column] = least_slope / max(upper[li + 1] - upper[li - 1], 1e-9)
-    return moved, layers
-
-
-@kernel
-def read_last_echo(near: Singles) -> tuple[Floats, Floats]:
-    """For the near wall's profiles: the rows to its leading edge, and the amplitudes before, in and
-    after its echo.
-    """
-    moved, shown = np.empty(len(near)), np.empty((3, len(near)))
-    for column in range(len(near)):
-        profile = near[column]
-        exact = _steepest(profile, len(profile) // 2 - 3, len(profile) // 2 + 4)
-        edge = int(exact + 0.5)
-        shown[0, column] = _least_mean_most(profile, edge - 6, edge)[0]
-        shown[1, column] = _least_mean_most(profile, edge, edge + 5)[2]
-        shown[2, column] = _least_mean_most(profile, edge + 10, edge + 20)[1]
-        # In a thick band the lumen's echo has merged with others, and only its end shows.
-        half = (shown[1, column] + _least_mean_most(profile, edge + 12, edge + 22)[0]) / 2
-        for row in range(edge + 2, edge + 22):
-            if profile[row] >= half > profile[row + 1]:
-                end = row + (profile[row] - half) / (profile[row] - profile[row + 1])
-                exact = max(exact, end - WIDEST_ECHO_ROWS)
-                break
-        moved[column] = exact - CENTRE
-    return moved, shown
+    return edges_mm, layers

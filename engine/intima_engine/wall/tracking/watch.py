@@ -11,11 +11,11 @@ from intima_engine.echo.band import Echoes
 from intima_engine.echo.receiver import BadSamplesError, tune
 from intima_engine.frame import Frame
 from intima_engine.model.posterior import MA
-from intima_engine.wall import search
-from intima_engine.wall.doubt import REFUSED
-from intima_engine.wall.fitting import Scan
-from intima_engine.wall.lookout import Lookout, glance, has_signal
-from intima_engine.wall.track import Sighting, Track, begin_track, follow
+from intima_engine.wall.fit.fitting import Scan
+from intima_engine.wall.search import finding
+from intima_engine.wall.search.doubt import REFUSED
+from intima_engine.wall.tracking.lookout import Lookout, glance, has_signal
+from intima_engine.wall.tracking.track import Sighting, Track, begin_track, follow
 
 BENEFIT_OF_DOUBT = 0.3
 """What a wall is forgiven for having been accepted in the last frame."""
@@ -107,7 +107,7 @@ def _audited(followed: Sighting, fresh: Sighting | str) -> Sighting:
     # present one takes its place.
     ours_mm, theirs_mm = followed.lumen.diameter_mm, fresh.lumen.diameter_mm
     if theirs_mm is not None and (ours_mm is None or theirs_mm < ours_mm - LOWER_ECHO_MM):
-        track = replace(track, near_gap_mm=fresh.track.near_gap_mm)
+        track = replace(track, near_wall=fresh.track.near_wall)
     track = replace(track, receiver=fresh.track.receiver, vessel_doubt=fresh.track.vessel_doubt)
     return replace(followed, track=track)
 
@@ -129,9 +129,9 @@ def _look(
         return lookout, lookout.reason
     scan = scan_of(Echoes(frame, tune(frame)))
     if isinstance(hint, Action):
-        found = search.find_marked_wall(scan, hint)
+        found = finding.find_marked_wall(scan, hint)
     else:
-        found = search.find_wall(scan, None if hint is None else hint.curves_mm[MA])
+        found = finding.find_wall(scan, None if hint is None else hint.curves_mm[MA])
     if isinstance(found, str):
         return lookout.searched_in_vain(found), found
     return lookout.found(), begin_track(scan, found)

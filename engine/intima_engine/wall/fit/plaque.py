@@ -3,12 +3,13 @@
 import numpy as np
 
 from intima_engine.arrays import Flags, Floats
+from intima_engine.compiling import inner
 from intima_engine.echo.grid import COLUMN_MM, columns_in
 from intima_engine.model.posterior import LI, MA
 from intima_engine.result import Plaque
-from intima_engine.wall.curves import bridge, quantile, runs, smooth
-from intima_engine.wall.edges import Layers
-from intima_engine.wall.visibility import BURIED_DB, DIMMEST_CAP_DB
+from intima_engine.wall.curves import PARABOLA, bridge, quantile, runs, smooth
+from intima_engine.wall.fit.edges import Layers
+from intima_engine.wall.fit.visibility import BURIED_DB, DIMMEST_CAP_DB
 
 PROTRUSION_MM = 0.5
 RATIO = 1.5
@@ -31,10 +32,11 @@ LEAST_SHARP = 0.45
 """And of its top, sharply. The beam's width smears a steep flank."""
 
 
+@inner
 def least_bulge_mm(surrounding_mm: float) -> float:
     """What a plaque adds to the wall around it, at the least."""
-    criteria = (PROTRUSION_MM, (RATIO - 1) * surrounding_mm, THICKNESS_MM - surrounding_mm)
-    return max(min(criteria), FOCAL_MM)
+    least_mm = min(PROTRUSION_MM, (RATIO - 1) * surrounding_mm, THICKNESS_MM - surrounding_mm)
+    return max(least_mm, FOCAL_MM)
 
 
 def find_plaques(
@@ -118,7 +120,7 @@ def _protrudes(curves_mm: Floats, body: slice, feet: slice, bulge_mm: Floats) ->
     around[feet] = False
     rise_mm = bridge(curves_mm[LI], around, 12) - curves_mm[LI]
     li_bend_mm, ma_bend_mm = (
-        np.abs(curve - smooth(curve, 8.0, 2))[feet].sum() for curve in curves_mm
+        np.abs(curve - smooth(curve, 8.0, PARABOLA))[feet].sum() for curve in curves_mm
     )
     return bool(rise_mm[body].sum() > 0.5 * bulge_mm[body].sum() and li_bend_mm > ma_bend_mm)
 

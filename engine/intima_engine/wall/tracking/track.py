@@ -5,17 +5,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from intima_engine.arrays import Flags, Floats, Singles
+from intima_engine.compiling import kernel
 from intima_engine.echo.grid import ROW_MM
 from intima_engine.echo.receiver import Receiver
 from intima_engine.model.posterior import LI, MA
-from intima_engine.wall import fitting, motion
 from intima_engine.wall.curves import line_through, slope_of
-from intima_engine.wall.doubt import wall_doubt
-from intima_engine.wall.fitting import Scan
-from intima_engine.wall.lumen import Lumen, lumen_of
-from intima_engine.wall.near import find_near_wall
-from intima_engine.wall.outline import Outline, guides_for
-from intima_engine.wall.search import Finding
+from intima_engine.wall.fit import fitting
+from intima_engine.wall.fit.fitting import Scan
+from intima_engine.wall.fit.outline import Outline, guides_for
+from intima_engine.wall.search.doubt import wall_doubt
+from intima_engine.wall.search.finding import Finding
+from intima_engine.wall.tracking import motion
+from intima_engine.wall.tracking.lumen import Lumen, NearWall, lumen_of
+from intima_engine.wall.tracking.near import NO_PATTERN
 
 MEMORY_S = 0.5
 """The mean age of the solutions in the prediction, as in an even average over the last second."""
@@ -36,8 +38,7 @@ class Track:
     pattern: Singles
     mixtures: Floats
     li_stiffness: float
-    near_gap_mm: Floats
-    """From the near wall down to MA."""
+    near_wall: NearWall
     vessel_doubt: float
     guided: bool
 
@@ -58,21 +59,19 @@ class Sighting:
 
 def begin_track(scan: Scan, finding: Finding) -> Sighting:
     fit, outline = finding.fit, finding.fit.outline
-    near_mm = find_near_wall(
-        scan.echoes, finding.vessel.roof_mm, outline.surrounding_mm, fit.bands.zero_db
-    )
-    lumen = lumen_of(scan.echoes, fit, outline.curves_mm[MA] - near_mm)
+    gap_mm = outline.curves_mm[MA] - finding.vessel.near_mm
+    lumen = lumen_of(scan.echoes, fit, NearWall(gap_mm, NO_PATTERN))
     track = Track(
         receiver=scan.echoes.receiver,
         curves_mm=outline.curves_mm,
         solutions=1,
         seen=outline.ma_seen,
-        valid_columns=int(np.count_nonzero(outline.valid)),
+        valid_columns=outline.traits.valid_columns,
         has_plaque=bool(outline.plaques),
         pattern=motion.pattern_about(fit.bands, outline.curves_mm),
         mixtures=fit.mixtures,
         li_stiffness=estimate_stiffness(outline.curves_mm, outline.valid),
-        near_gap_mm=lumen.near_gap_mm,
+        near_wall=lumen.near_wall,
         vessel_doubt=finding.vessel_doubt,
         guided=finding.guided,
     )
@@ -103,31 +102,37 @@ def follow(scan: Scan, track: Track, elapsed_s: float) -> Sighting:
         scan, bands, predicted_mm, fitting.FOLLOW, track.mixtures, track.li_stiffness
     )
     outline = fit.outline
-    lumen = lumen_of(scan.echoes, fit, track.near_gap_mm)
+    lumen = lumen_of(scan.echoes, fit, track.near_wall)
     share = max(1 / (track.solutions + 1), min(elapsed_s / MEMORY_S, 1.0))
-    averaged_mm = _averaged(predicted_mm, outline, share)
+    averaged_mm = _averaged(predicted_mm, outline.curves_mm, outline.ma_seen, share)
     moved = Track(
         receiver=track.receiver,
         curves_mm=averaged_mm,
         solutions=track.solutions + 1,
         seen=outline.ma_seen,
-        valid_columns=int(np.count_nonzero(outline.valid)),
+        valid_columns=outline.traits.valid_columns,
         has_plaque=bool(outline.plaques),
         pattern=motion.pattern_about(bands, averaged_mm),
         mixtures=fit.mixtures,
         li_stiffness=track.li_stiffness,
-        near_gap_mm=lumen.near_gap_mm,
+        near_wall=lumen.near_wall,
         vessel_doubt=track.vessel_doubt,
         guided=track.guided,
     )
     return Sighting(outline, lumen, wall_doubt(outline) + track.vessel_doubt, match, moved)
 
 
-def _averaged(predicted_mm: Floats, outline: Outline, share: float) -> Floats:
+@kernel
+def _averaged(predicted_mm: Floats, curves_mm: Floats, ma_seen: Flags, share: float) -> Floats:
     """The prediction's shape, with `share` of the new one's, laid where the wall now is.
 
     Laying it there keeps the errors of the measured motion from adding up to a drift.
     """
-    laid_mm = predicted_mm + line_through(outline.curves_mm[MA] - predicted_mm[MA], outline.ma_seen)
-    news_mm = outline.curves_mm - laid_mm
-    return laid_mm + np.where(np.abs(news_mm) > SURPRISE_MM, news_mm, share * news_mm)
+    was_mm, now_mm = line_through(predicted_mm[MA], ma_seen), line_through(curves_mm[MA], ma_seen)
+    averaged_mm = curves_mm.copy()
+    for curve in range(2):
+        for x in range(ma_seen.size):
+            news_mm = curves_mm[curve, x] - (predicted_mm[curve, x] + now_mm[x] - was_mm[x])
+            if abs(news_mm) <= SURPRISE_MM:
+                averaged_mm[curve, x] -= (1 - share) * news_mm
+    return averaged_mm

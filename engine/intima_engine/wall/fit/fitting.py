@@ -18,10 +18,10 @@ from intima_engine.model.posterior import (
 from intima_engine.model.seeding import best_on_rows
 from intima_engine.settings import Settings
 from intima_engine.timing import Stopwatch
-from intima_engine.wall.bands import WINDOW_ROW, Bands, Window, read_bands
-from intima_engine.wall.evidence import window_costs
-from intima_engine.wall.outline import Outline, outline_of
-from intima_engine.wall.tissues import tissue_costs
+from intima_engine.wall.fit.bands import WINDOW_DEPTH_MM, Bands, Window, read_bands
+from intima_engine.wall.fit.evidence import window_costs
+from intima_engine.wall.fit.outline import Outline, outline_of
+from intima_engine.wall.fit.tissues import tissue_costs
 
 THINNEST_MM = 0.26
 STIFFNESS = 120.0
@@ -70,7 +70,7 @@ LEARNT_SHARE = 0.4
 def posterior_of(
     bands: Bands, costs: Singles, predicted_mm: Floats, approach: Approach, li_stiffness: float
 ) -> Posterior:
-    top_mm = bands.top_mm + _WINDOW_DEPTH_MM
+    top_mm = bands.top_mm + WINDOW_DEPTH_MM
     return Posterior(
         costs=window_costs(bands, costs, predicted_mm, approach.trust),
         top_mm=top_mm,
@@ -87,14 +87,11 @@ def posterior_of(
     )
 
 
-_WINDOW_DEPTH_MM = np.array(WINDOW_ROW)[:, None] * ROW_MM
-
-
 def optimise(posterior: Posterior, approach: Approach, generator: NDArray[np.uint64]) -> Floats:
     """ES's answer, from a population seeded with the best curves on the table's rows."""
     seed = best_on_rows(posterior, approach.seed_reach)
-    bounds_mm = np.array((posterior.top_mm, posterior.top_mm))
-    bounds_mm[1] += (posterior.costs.shape[2] - 1) * ROW_MM
+    bottom_mm = posterior.top_mm + (posterior.costs.shape[2] - 1) * ROW_MM
+    bounds_mm = np.array((posterior.top_mm, bottom_mm))
     return explore_and_select(posterior, seed[None], bounds_mm, EXPLORATION, generator)
 
 

@@ -7,7 +7,7 @@ from intima_engine.compiling import kernel
 from intima_engine.echo.band import Echoes
 from intima_engine.echo.grid import ROW_MM
 from intima_engine.model.posterior import MA
-from intima_engine.wall.bands import FLOOR_DB, INNER_ROWS, OUTER_ROWS, Bands
+from intima_engine.wall.fit.bands import FLOOR_DB, INNER_ROWS, OUTER_ROWS, Bands
 
 PATTERN_ROWS = INNER_ROWS + OUTER_ROWS
 REACH_ROWS = 24

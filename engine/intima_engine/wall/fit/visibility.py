@@ -2,12 +2,15 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from intima_engine.arrays import Flags
+from intima_engine.compiling import kernel, plain
 from intima_engine.echo.grid import columns_in
 from intima_engine.wall.curves import in_runs, quantile
-from intima_engine.wall.edges import Layers
+from intima_engine.wall.fit.edges import Layers
 
-SHORTEST_STRETCH = columns_in(2.25)
+SHORTEST_STRETCH = plain(columns_in(2.25))
 
 LEAST_ADVENTITIA_RISE_DB = 5.0
 LEAST_CONTRAST_DB = 12.0
@@ -35,29 +38,35 @@ COMPRESSED = Limits(2.5, -48.0, -27.0, -33.0, 13.0, 0.6)
 media until only a ledge is left."""
 
 
+@kernel
 def visibility(layers: Layers, compressed: bool) -> tuple[Flags, Flags, Flags]:
     """Where LI shows, where MA does, and where they make a double line."""
     limits = COMPRESSED if compressed else LINEAR
     lumen_db, intima_db, adventitia_db = layers.lumen_db, layers.intima_db, layers.adventitia_db
-    ma_seen = in_runs(
-        (adventitia_db - layers.media_db >= LEAST_ADVENTITIA_RISE_DB)
-        & (adventitia_db - lumen_db >= LEAST_CONTRAST_DB)
-        & (adventitia_db >= limits.adventitia_db)
-        & (layers.own_db >= limits.shadow_db),
-        SHORTEST_STRETCH,
-    )
-    li_seen = in_runs(
-        (intima_db - lumen_db >= limits.intima_rise_db)
-        & (layers.core_db < intima_db + BURIED_DB)
-        & (intima_db >= limits.intima_db)
-        & (ma_seen | (intima_db >= DIMMEST_CAP_DB)),
-        SHORTEST_STRETCH,
-    )
-    both = li_seen & ma_seen
-    double = (
-        both
-        & (lumen_db < quantile(lumen_db, both, 0.4) + limits.murky_db)
-        & (layers.pause < limits.pause)
-        & (layers.inside_db < adventitia_db - DARKER_INSIDE_DB)
-    )
-    return li_seen, ma_seen, double
+    shows = np.empty(lumen_db.size, np.bool_)
+    for x in range(shows.size):
+        shows[x] = (
+            (adventitia_db[x] - layers.media_db[x] >= LEAST_ADVENTITIA_RISE_DB)
+            & (adventitia_db[x] - lumen_db[x] >= LEAST_CONTRAST_DB)
+            & (adventitia_db[x] >= limits.adventitia_db)
+            & (layers.own_db[x] >= limits.shadow_db)
+        )
+    ma_seen = in_runs(shows, SHORTEST_STRETCH)
+    for x in range(shows.size):
+        shows[x] = (
+            (intima_db[x] - lumen_db[x] >= limits.intima_rise_db)
+            & (layers.core_db[x] < intima_db[x] + BURIED_DB)
+            & (intima_db[x] >= limits.intima_db)
+            & (ma_seen[x] | (intima_db[x] >= DIMMEST_CAP_DB))
+        )
+    li_seen = in_runs(shows, SHORTEST_STRETCH)
+    for x in range(shows.size):
+        shows[x] = li_seen[x] & ma_seen[x]
+    murky_db = quantile(lumen_db, shows, 0.4) + limits.murky_db
+    for x in range(shows.size):
+        shows[x] &= (
+            (lumen_db[x] < murky_db)
+            & (layers.pause[x] < limits.pause)
+            & (layers.inside_db[x] < adventitia_db[x] - DARKER_INSIDE_DB)
+        )
+    return li_seen, ma_seen, shows

@@ -4,26 +4,24 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from intima_engine.arrays import Flags, Floats, Singles
+from intima_engine.arrays import Floats, Singles
+from intima_engine.echo.band import Echoes
 from intima_engine.echo.grid import COLUMN_MM, columns_in
-from intima_engine.model.path import best_path
 from intima_engine.model.posterior import LI, MA
-from intima_engine.wall.curves import bridge, quantile, runs, smooth
-from intima_engine.wall.outline import Outline
-from intima_engine.wall.survey import ROW_MM, Survey, window_means
+from intima_engine.wall.curves import PARABOLA, quantile, runs, smooth
+from intima_engine.wall.fit.outline import Outline
+from intima_engine.wall.search.roof import LUMEN_ROWS, find_near_wall, find_roof
+from intima_engine.wall.search.survey import Survey, window_means
 
-DIAMETER_RANGE_MM = (2.8, 12.0)
-NEAR_WALL_ROWS = 10
-LUMEN_ROWS = 15
 BLACK_DB = 42.0
-GHOST_DB = 8.0
-_STEP_COSTS = (0.3 * np.arange(-4, 5) ** 2).astype(np.float32)
 
 
 @dataclass(frozen=True, slots=True)
 class Vessel:
-    roof_mm: Floats
-    """Roughly where the near wall ends."""
+    near_mm: Floats
+    """A guide to the near wall."""
+    mirrored: float
+    """How plainly the near wall shows a double line of the far wall's thickness, up to 1."""
     roof_depth_mm: float
     roof_db: float
     """The near wall over the lumen."""
@@ -41,10 +39,11 @@ class Vessel:
     """The darkest layer within 5 mm under the wall, over the lumen."""
 
 
-def vessel_around(survey: Survey, outline: Outline) -> Vessel:
-    valid, ma_mm = outline.valid, smooth(outline.curves_mm[MA], 4.0, 2)
+def vessel_around(echoes: Echoes, survey: Survey, outline: Outline) -> Vessel:
+    valid, ma_mm = outline.valid, smooth(outline.curves_mm[MA], 4.0, PARABOLA)
     floor_mm = ma_mm - outline.surrounding_mm
     roof_mm, roof_db = find_roof(survey, floor_mm, valid)
+    near_mm, mirrored = find_near_wall(echoes, roof_mm, valid, outline.surrounding_mm)
     diameter_mm = quantile(floor_mm - roof_mm, valid, 0.5)
     along_mm = np.flatnonzero(valid) * COLUMN_MM
     parabola = np.polyfit(along_mm, outline.curves_mm[MA, valid], 2)
@@ -59,7 +58,8 @@ def vessel_around(survey: Survey, outline: Outline) -> Vessel:
     around = survey.along(ma_mm, -diameter_mm - 4, 4.0)[use]
     beneath = survey.along(ma_mm, 0.3, 5.0)[use].mean(axis=0, keepdims=True)
     return Vessel(
-        roof_mm=roof_mm,
+        near_mm=near_mm,
+        mirrored=mirrored,
         roof_depth_mm=quantile(roof_mm, valid, 0.5),
         roof_db=roof_db,
         diameter_mm=diameter_mm,
@@ -86,21 +86,3 @@ def _patchiness_db(lumen: Singles) -> float:
     patches = window_means(window_means(lumen, 3).T, min(3, len(lumen)))
     patches -= np.median(patches, axis=1, keepdims=True)
     return float(np.std(patches - np.median(patches, axis=0)))
-
-
-def find_roof(survey: Survey, floor_mm: Floats, use: Flags) -> tuple[Floats, float]:
-    narrowest, widest = DIAMETER_RANGE_MM
-    above = survey.along(
-        floor_mm, -widest - NEAR_WALL_ROWS * ROW_MM, -narrowest + LUMEN_ROWS * ROW_MM
-    )
-    wall_db = window_means(above, NEAR_WALL_ROWS)[:, :-LUMEN_ROWS]
-    fall_db = wall_db - window_means(above, LUMEN_ROWS)[:, NEAR_WALL_ROWS:]
-    # A reverberation has a lower edge too, but it is far dimmer than the wall that it copies.
-    gains = fall_db + np.minimum(wall_db - wall_db.max(axis=1, keepdims=True) + GHOST_DB, 0)
-    # A fall nearer the floor counts against one above it, which is then a vein's or a muscle's.
-    nearer_db = np.maximum.accumulate(gains[:, ::-1], axis=1)[:, ::-1]
-    gains[:, :-LUMEN_ROWS] -= 0.6 * np.maximum(nearer_db[:, LUMEN_ROWS:], 0)
-    gains[~use] = 0
-    path = best_path(gains, _STEP_COSTS)
-    found_db = fall_db[np.arange(len(path)), path].astype(np.float64)
-    return floor_mm - widest + bridge(path * ROW_MM, use, 0), quantile(found_db, use, 0.5)

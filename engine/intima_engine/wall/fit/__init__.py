@@ -1,0 +1,1 @@
+"""One pass about a predicted pair of curves, and the outline that it gives."""

@@ -1,0 +1,1 @@
+"""From frame to frame: following both walls, and deciding when to search."""
