@@ -5,6 +5,7 @@ Everything here runs on the event loop, and nothing blocks.
 
 import asyncio
 import logging
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -26,7 +27,7 @@ from intima_streamer.service.recordings import Recordings
 from intima_streamer.service.roster import Roster
 from intima_streamer.service.scheduler import Scheduler
 from intima_streamer.service.stream import Arrival, DropReason, RejectReason, Stream
-from intima_streamer.service.workers.channel import Done, Job, Letter
+from intima_streamer.service.workers.channel import Contents, Done, Job, Letter
 from intima_streamer.service.workers.pool import Pool
 
 log = logging.getLogger(__name__)
@@ -170,37 +171,49 @@ class Service:
         self._roster.reject_oversize(source, monotonic())
 
     def _dispatch(self) -> None:
-        while self._pool.idle and (arrival := self._scheduler.take(now_s := monotonic())):
-            arrival.dispatched_s = now_s
-            arrival.actions = arrival.stream.take_actions(now_s)
-            self._submit(arrival)
+        while self._pool.idle and (first := self._scheduler.take(now_s := monotonic())):
+            arrivals = [first, *self._scheduler.take_along(first, self._pool.size, now_s)]
+            for arrival in arrivals:
+                arrival.dispatched_s = now_s
+                arrival.actions = arrival.stream.take_actions(now_s)
+            self._submit(arrivals)
 
-    def _submit(self, arrival: Arrival) -> None:
-        frame, (frame_topic, header, samples) = arrival.message.frame, arrival.message.parts
-        dropped = arrival.run.dropped_before(frame.seq)
-        job = Job(bytes(frame_topic), bytes(header), dropped, arrival.actions)
-        timeout_s = self._config.timeout_s(frame.data.size) * arrival.run.patience
+    def _submit(self, arrivals: list[Arrival]) -> None:
+        first = arrivals[0]
+        timeout_s = self._config.timeout_s(first.message.frame.data.size) * first.run.patience
+        jobs = [_job_for(arrival) for arrival in arrivals]
         try:
-            self._pool.submit(
-                job, arrival.run.state, samples, timeout_s, partial(self._on_answer, arrival)
-            )
+            self._pool.submit(jobs, timeout_s, partial(self._on_answers, arrivals))
         except InputError as error:
-            self._reject(arrival, "no_shared_memory", str(error))
+            for arrival in arrivals:
+                self._reject(arrival, "no_shared_memory", str(error))
 
-    def _on_answer(self, arrival: Arrival, letter: Letter | None) -> None:
-        if letter is None:
-            arrival.stream.note_lost_worker(arrival)
-            self._drop("worker_lost", arrival)
-            self._scheduler.release(arrival.stream, monotonic())
-        elif isinstance(letter.note, Done):
-            self._publish_result(arrival, letter)
-        elif arrival.actions:  # They may be what the engine refused, so try without them.
-            arrival.stream.refusal, arrival.actions = letter.note.cause, ()
-            self._submit(arrival)
-        else:
-            self._reject(arrival, "engine", letter.note.cause)
+    def _on_answers(self, arrivals: list[Arrival], letters: list[Letter] | None) -> None:
+        if letters is None:
+            for arrival in arrivals:
+                arrival.stream.note_lost_worker(arrival)
+                self._drop("worker_lost", arrival)
+                self._scheduler.release(arrival.stream, monotonic())
+            return
+        published = []
+        for arrival, letter in zip(arrivals, letters, strict=True):
+            if isinstance(letter.note, Done):
+                published.append((arrival, *self._publish(arrival, letter), letter.note.stage_s))
+            elif arrival.actions:  # They may be what the engine refused, so try without them.
+                arrival.stream.refusal, arrival.actions = letter.note.cause, ()
+                self._submit([arrival])  # It came alone, so no unread letter is overwritten.
+            else:
+                self._reject(arrival, "engine", letter.note.cause)
+        self._dispatch()  # The worker need not wait for the bookkeeping.
+        for arrival, packed, state_before, stage_s in published:
+            name = arrival.stream.name
+            self.metrics.observe(name, stage_s)
+            self._recordings.write(arrival, packed, state_before)
+            for callback in self._watchers.get(name, ()):
+                callback(Processed(name, arrival.run.name, arrival.message.frame, packed))
 
-    def _publish_result(self, arrival: Arrival, letter: Letter) -> None:
+    def _publish(self, arrival: Arrival, letter: Letter) -> tuple[bytes, bytes]:
+        """Send the result and keep the new state. Returns the result and the old state."""
         stream, run, answered_s = arrival.stream, arrival.run, monotonic()
         stage_s = letter.note.stage_s
         stage_s["waiting"] = arrival.dispatched_s - arrival.received_s
@@ -211,14 +224,10 @@ class Service:
         now_s = monotonic()
         stage_s.update(publishing=now_s - answered_s, total=now_s - arrival.received_s)
 
-        state_before, run.state = run.state, bytes(letter.state)
+        state_before, run.state, run.step_s = run.state, bytes(letter.state), stage_s["engine"]
         stream.note_result(arrival, letter.note.status, packed, now_s)
         self._scheduler.release(stream, now_s)
-        self._dispatch()  # The worker need not wait for the bookkeeping.
-        self.metrics.observe(stream.name, stage_s)
-        self._recordings.write(arrival, packed, state_before)
-        for callback in self._watchers.get(stream.name, ()):
-            callback(Processed(stream.name, run.name, arrival.message.frame, packed))
+        return packed, state_before
 
     def _drop(self, reason: DropReason, arrival: Arrival) -> None:
         arrival.stream.counts.dropped[reason] += 1
@@ -227,6 +236,7 @@ class Service:
     def _reject(self, arrival: Arrival, reason: RejectReason, cause: str) -> None:
         stream, run = arrival.stream, arrival.run
         run.failures_in_a_row += 1
+        run.step_s = math.inf
         if reason == "engine" and run.failures_in_a_row >= FAILURES_BEFORE_NEW_TRACK:
             run.state = b""  # The state may be what fails.
         self._roster.reject(stream.origin, stream, reason, cause, monotonic())
@@ -254,3 +264,10 @@ class Service:
     def _send(self, subject: bytes, packed: bytes) -> None:
         self._results.send(subject, _SEND_MORE)
         self._results.send(packed)
+
+
+def _job_for(arrival: Arrival) -> Contents:
+    frame_topic, header, samples = arrival.message.parts
+    dropped = arrival.run.dropped_before(arrival.message.frame.seq)
+    job = Job(bytes(frame_topic), bytes(header), dropped, arrival.actions)
+    return Contents(job, arrival.run.state, samples)

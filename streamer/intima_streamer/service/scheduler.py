@@ -2,7 +2,8 @@
 
 A stream has one frame in flight. A short backlog is worked off in order, so that a hiccup costs
 nothing; once it is too long or too old, only the newest frame stays. Streams take turns, those
-that track a wall first.
+that track a wall first. When many wait, a worker takes several streams' frames at once, since a
+step that follows another finds the processor's caches warm.
 """
 
 import math
@@ -10,6 +11,7 @@ from collections import deque
 from collections.abc import Callable
 
 from intima_streamer.service.stream import Arrival, Stream
+from intima_streamer.service.workers.channel import MAX_LETTERS
 
 MAX_WAITING_FRAMES = 8
 MAX_WAITING_S = 0.12
@@ -19,6 +21,8 @@ TRACKING_HEAD_START_S = 0.1
 OVERTAKING_SHARE = 0.25
 """Of one worker's time. So a probe put back on the skin gets its turn under any load, and no
 number of searching streams can crowd out those that track."""
+QUICK_STEP_S = 0.008
+SMALL_FRAME_BYTES = 2**21
 
 
 class Scheduler:
@@ -49,11 +53,16 @@ class Scheduler:
         """The next frame to process. Its stream is in flight until `release`."""
         if not (queue := self._next_queue(now_s)):
             return None
-        _, stream = queue.popleft()
-        if now_s - stream.waiting[0].received_s > MAX_WAITING_S:
-            self._keep_newest(stream)
-        stream.in_flight = True
-        return self._pop(stream)
+        return self._start(queue.popleft()[1], now_s)
+
+    def take_along(self, first: Arrival, workers: int, now_s: float) -> list[Arrival]:
+        """Frames to go to the same worker as `first`: its share of the routine ones that wait."""
+        along: list[Arrival] = []
+        for _ in range(min(len(self._tracking) // workers, MAX_LETTERS - 1)):
+            if not all(map(_is_routine, (first, *self._tracking[0][1].waiting))):
+                break
+            along.append(self._start(self._tracking.popleft()[1], now_s))
+        return along
 
     def release(self, stream: Stream, now_s: float) -> None:
         stream.in_flight = False
@@ -80,6 +89,12 @@ class Scheduler:
         self._overtaker, self._may_overtake_s = (stream, now_s), math.inf
         return self._others
 
+    def _start(self, stream: Stream, now_s: float) -> Arrival:
+        if now_s - stream.waiting[0].received_s > MAX_WAITING_S:
+            self._keep_newest(stream)
+        stream.in_flight = True
+        return self._pop(stream)
+
     def _join_queue(self, stream: Stream, now_s: float) -> None:
         (self._tracking if stream.status == "tracking" else self._others).append((now_s, stream))
 
@@ -91,3 +106,13 @@ class Scheduler:
         arrival = stream.waiting.popleft()
         self._waiting_bytes -= arrival.message.frame.data.nbytes
         return arrival
+
+
+def _is_routine(arrival: Arrival) -> bool:
+    """Whether its step is likely to be quick and to succeed, so that others can wait for it."""
+    return (
+        arrival.stream.status == "tracking"
+        and arrival.run.step_s < QUICK_STEP_S
+        and arrival.message.frame.data.nbytes <= SMALL_FRAME_BYTES
+        and not arrival.stream.has_actions
+    )

@@ -67,6 +67,8 @@ class Run:
     failures_in_a_row: int = 0
     patience: int = 1
     """Multiplies the step's timeout. It grows with each lost worker: slow is not hung."""
+    step_s: float = math.inf
+    """How long the last step took; infinite if it failed."""
 
     def dropped_before(self, seq: int) -> int:
         return seq - self.first_seq - self.processed
@@ -113,6 +115,10 @@ class Stream:
     @property
     def pending(self) -> int:
         return len(self.waiting) + self.in_flight
+
+    @property
+    def has_actions(self) -> bool:
+        return bool(self._actions)
 
     def accept(self, message: FrameMessage, now_s: float) -> Arrival:
         """Place a frame in its run. A repeated or late one is an `InputError`."""
@@ -214,6 +220,7 @@ class Stream:
     def note_lost_worker(self, arrival: Arrival) -> None:
         """The frame's actions go with the next one instead."""
         arrival.run.patience = min(2 * arrival.run.patience, MAX_PATIENCE)
+        arrival.run.step_s = math.inf
         self._actions[:0] = [(arrival.dispatched_s, action) for action in arrival.actions]
 
     def measure_rate(self, now_s: float) -> None:

@@ -10,7 +10,7 @@ import psutil
 
 from intima_streamer.service.scheduler import MAX_WAITING_FRAMES
 from tests.streamer.harness import UPGRADE, Subscriber, wait_for
-from tests.streamer.service.frames import renumbered, wall
+from tests.streamer.service.frames import expected_numbers, numbers, renumbered, wall
 
 SMALLEST_WEBSOCKET_MESSAGE = b"\x81\x80\0\0\0\0"
 
@@ -62,6 +62,23 @@ def test_under_tenfold_overload_the_backlog_is_bounded_and_shared_fairly(service
     last = service.process(names[0], renumbered(wall(0), seq + 1))
     done = service.metric("intima_frames_processed_total", stream=names[0])
     assert last["dropped"] + done == seq + 2
+
+
+def test_frames_that_wait_together_each_get_their_own_streams_result(service, stream):
+    clips = {f"{stream}{first}": [wall(first + n) for n in range(3)] for first in range(12)}
+    for name, frames in clips.items():
+        for frame in frames[:2]:
+            service.process(name, frame)
+    for worker in (workers := service.workers()):
+        worker.suspend()
+    for name, frames in clips.items():
+        service.source.send_frame(name, frames[2])
+    wait_for(lambda: service.metric("intima_frames_pending") == len(clips))
+    for worker in workers:
+        worker.resume()
+    results = [service.subscriber.next(f"result/{stream}") for _ in clips]
+    expected = {name: expected_numbers(frames)[2] for name, frames in clips.items()}
+    assert {result["stream"]: numbers(result) for result in results} == expected
 
 
 @contextlib.contextmanager

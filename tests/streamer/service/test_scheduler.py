@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from intima_adapters.wire import FrameMessage
+from intima_engine import Action
 from intima_streamer.service import scheduler as limits
 from intima_streamer.service.scheduler import Scheduler
 from intima_streamer.service.stream import Stream
@@ -84,6 +85,38 @@ def test_costly_searches_neither_crowd_out_tracking_nor_starve(bench, workers):
             served[arrival.stream.name] += 1
     assert not [each for each in bench.dropped if "bed" in each.stream.name]
     assert min(served[name] for name in cost_ms) >= 10
+
+
+def crowd(bench, count):
+    for name in range(count):
+        bench.add(name, status="tracking")
+        bench.streams[name].run.step_s = 0.001
+
+
+def taken_together(bench):
+    first = bench.scheduler.take(0)
+    return [each.stream.name for each in (first, *bench.scheduler.take_along(first, 2, 0))]
+
+
+@pytest.mark.parametrize(("streams", "together"), [(1, 1), (2, 1), (6, 3), (40, 8)])
+def test_a_worker_takes_its_share_of_a_crowd_in_order(bench, streams, together):
+    crowd(bench, streams)
+    assert taken_together(bench) == list(range(together))
+
+
+@pytest.mark.parametrize("odd", ["slow", "action", "large", "lost its worker"])
+def test_a_frame_that_may_be_slow_or_fail_goes_alone(bench, odd):
+    crowd(bench, 20)
+    stream = bench.streams[2]
+    if odd == "slow":
+        stream.run.step_s = 0.4
+    elif odd == "action":
+        stream.add_action(Action("automatic"), 0)
+    elif odd == "large":
+        stream.waiting[0].message = FrameMessage("2", "run", blank(0, (512, 4000)), ())
+    else:
+        stream.note_lost_worker(stream.waiting[0])
+    assert [taken_together(bench), taken_together(bench)] == [[0, 1], [2]]
 
 
 def test_all_waiting_frames_together_are_bounded(bench, monkeypatch):

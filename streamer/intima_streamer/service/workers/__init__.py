@@ -1,1 +1,1 @@
-"""The process pool: workers that each run one step at a time and keep nothing that matters."""
+"""The process pool: workers that each run steps in turn and keep nothing that matters."""

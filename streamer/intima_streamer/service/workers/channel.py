@@ -6,9 +6,9 @@ The memory has no name, so the system frees it when both processes have gone, ho
 import mmap
 import os
 import socket
-import struct
 import sys
 import tempfile
+from array import array
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
@@ -20,7 +20,8 @@ from intima_engine.result import Status
 
 MEBIBYTE = 2**20
 ALIGNMENT_BYTES = 64
-_SIZES = struct.Struct("3I")
+MAX_LETTERS = 8
+_MAX_SIZES_BYTES = 3 * MAX_LETTERS * array("I").itemsize
 
 Notice = Literal["compiling", "go on", "ping", "idle"]
 
@@ -49,6 +50,12 @@ class Failed(msgspec.Struct, tag=True, array_like=True):
 
 Note = Job | Done | Failed | Notice
 _encode, _decode = msgspec.msgpack.Encoder().encode, msgspec.msgpack.Decoder(Note).decode
+
+
+class Contents(NamedTuple):
+    note: Note
+    state: Part = b""
+    body: Part = b""
 
 
 class Letter(NamedTuple):
@@ -84,20 +91,24 @@ class Channel:
     def size_bytes(self) -> int:
         return len(self._view)
 
-    def send(self, note: Note, state: Part = b"", body: Part = b"") -> None:
-        parts = (_encode(note), state, body)
+    def send(self, *contents: Contents) -> None:
+        """Up to `MAX_LETTERS`, which the other end gets all at once."""
+        parts = [part for note, state, body in contents for part in (_encode(note), state, body)]
         sizes = [len(part) for part in parts]
         for view, part in zip(self._places(sizes), parts, strict=True):
             view[:] = part
-        self.pipe.sendall(_SIZES.pack(*sizes))
+        self.pipe.sendall(array("I", sizes))
 
-    def receive(self) -> Letter:
+    def receive(self) -> list[Letter]:
         """Raises `ConnectionError` once the other process has gone."""
-        sizes = self.pipe.recv(_SIZES.size)
+        sizes = array("I", self.pipe.recv(_MAX_SIZES_BYTES))
         if not sizes:
             raise ConnectionResetError
-        note, state, body = self._places(_SIZES.unpack(sizes))
-        return Letter(_decode(note), state, body)
+        places = self._places(sizes)
+        return [
+            Letter(_decode(places[first]), places[first + 1], places[first + 2])
+            for first in range(0, len(places), 3)
+        ]
 
     def close(self) -> None:
         self.pipe.close()

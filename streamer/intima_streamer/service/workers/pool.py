@@ -13,19 +13,19 @@ import os
 import subprocess
 import sys
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Literal
 
-from intima_adapters.wire.messages import Part
+from intima_adapters.failures import describe
 from intima_engine import InputError, Settings
-from intima_streamer.service.workers.channel import Channel, Job, Letter, Notice
+from intima_streamer.service.workers.channel import Channel, Contents, Letter
 from intima_streamer.terminal import COMPILE_NOTICE
 
 log = logging.getLogger(__name__)
 
 Ending = Literal["died", "hung", "made way"]
-OnAnswer = Callable[[Letter | None], None]
-"""Called once for each job; with None if its worker was lost."""
+OnAnswer = Callable[[list[Letter] | None], None]
+"""Called once, with an answer for each job or with None if their worker was lost."""
 
 START_TIMEOUT_S = 120.0
 COMPILE_TIMEOUT_S = 1800.0
@@ -40,19 +40,21 @@ WORKER_ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1"}
 class Worker:
     """The service's side of one worker process. `ended` is set when it must be replaced."""
 
-    def __init__(self, channel: Channel, on_letter: Callable[["Worker", Letter], None]) -> None:
+    def __init__(
+        self, channel: Channel, on_letters: Callable[["Worker", list[Letter]], None]
+    ) -> None:
         self._loop = asyncio.get_running_loop()
         self.channel = channel
         self.ended: asyncio.Future[Ending] = self._loop.create_future()
         self.warm = False
         self.on_answer: OnAnswer | None = None
-        self._on_letter = on_letter
+        self._on_letters = on_letters
         self._loop.add_reader(channel.pipe, self._read)
         self._expect_answer(START_TIMEOUT_S)
 
-    def ask(self, timeout_s: float, note: Job | Notice, *parts: Part) -> None:
+    def ask(self, timeout_s: float, *contents: Contents) -> None:
         with contextlib.suppress(ConnectionError):  # The reader is about to see that too.
-            self.channel.send(note, *parts)
+            self.channel.send(*contents)
         self._expect_answer(timeout_s)
 
     def end(self, ending: Ending) -> None:
@@ -64,11 +66,11 @@ class Worker:
     def _read(self) -> None:
         self._deadline.cancel()
         try:
-            letter = self.channel.receive()
+            letters = self.channel.receive()
         except (ConnectionError, InputError):
             self.end("died")
         else:
-            self._on_letter(self, letter)
+            self._on_letters(self, letters)
 
     def _expect_answer(self, timeout_s: float) -> None:
         self._deadline = self._loop.call_later(timeout_s, self._overdue, timeout_s)
@@ -111,11 +113,9 @@ class Pool:
             for _ in range(self.size):
                 tasks.create_task(self._keep_a_worker())
 
-    def submit(
-        self, job: Job, state: bytes, samples: Part, timeout_s: float, on_answer: OnAnswer
-    ) -> None:
-        """Give a job to an idle worker. An `InputError` says that memory is short."""
-        self.idle[-1].ask(timeout_s, job, state, samples)
+    def submit(self, jobs: Sequence[Contents], timeout_s: float, on_answer: OnAnswer) -> None:
+        """Give jobs to an idle worker. An `InputError` says that memory is short."""
+        self.idle[-1].ask(timeout_s, *jobs)
         self.idle.pop().on_answer = on_answer
 
     async def _keep_a_worker(self) -> None:
@@ -127,7 +127,7 @@ class Pool:
             except (OSError, InputError) as error:
                 if not self.started.is_set():
                     raise
-                log.error("Cannot start a worker: %s", error)
+                log.error("Cannot start a worker: %s", describe(error))
                 failed_starts += 1
             if failed_starts >= MAX_FAILED_STARTS and not self.started.is_set():
                 raise ChildProcessError("a worker could not start; see the errors above")
@@ -148,7 +148,7 @@ class Pool:
         with contextlib.closing(channel):
             with pipe:
                 process = self._spawn(pipe.fileno(), channel.memory_fd)
-            worker = Worker(channel, self._on_letter)
+            worker = Worker(channel, self._on_letters)
             self._workers.add(worker)
             try:
                 await worker.ended
@@ -176,20 +176,20 @@ class Pool:
         if not worker.ended.cancelled() and worker.ended.result() == "hung":
             # Whatever stopped it may have stopped the others: find out now, not a frame at a time.
             while self.idle:
-                self.idle.pop().ask(PING_TIMEOUT_S, "ping")
+                self.idle.pop().ask(PING_TIMEOUT_S, Contents("ping"))
         if worker.on_answer:
             worker.on_answer(None)
         if not worker.ended.cancelled():
             self._on_idle()
 
-    def _on_letter(self, worker: Worker, letter: Letter) -> None:
-        if letter.note == "compiling":
+    def _on_letters(self, worker: Worker, letters: list[Letter]) -> None:
+        if letters[0].note == "compiling":
             self._let_one_compile(worker)
             return
         on_answer, worker.on_answer = worker.on_answer, None
         self.idle.append(worker)
         if on_answer:
-            on_answer(letter)
+            on_answer(letters)
         elif not worker.warm:
             worker.warm = True
             self._release_compiler(worker)
@@ -205,7 +205,7 @@ class Pool:
         log.info(COMPILE_NOTICE)
         self._compiler = worker
         self._compiled.clear()
-        worker.ask(COMPILE_TIMEOUT_S, "go on")
+        worker.ask(COMPILE_TIMEOUT_S, Contents("go on"))
 
     def _release_compiler(self, worker: Worker) -> None:
         if worker is self._compiler:

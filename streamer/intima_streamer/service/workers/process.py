@@ -15,7 +15,7 @@ from intima_adapters.wire.results import encode_untimed
 from intima_engine import InputError, Settings, State, step, warm_up
 from intima_engine.state import dump_state, load_state
 from intima_streamer.service.allocator import keep_freed_memory
-from intima_streamer.service.workers.channel import Channel, Done, Failed, Letter
+from intima_streamer.service.workers.channel import Channel, Contents, Done, Failed, Letter
 
 PR_SET_PDEATHSIG = 1
 MAX_REMEMBERED_STATES = 64
@@ -28,7 +28,15 @@ class Analyst:
         self._settings = settings
         self._remembered: dict[str, tuple[bytes, State]] = {}
 
-    def answer(self, letter: Letter) -> tuple[Done, bytes, bytes]:
+    def answer(self, letter: Letter) -> Contents:
+        if letter.note == "ping":
+            return Contents("idle")
+        try:
+            return self._analyse(letter)
+        except Exception as error:
+            return Contents(Failed(_describe(error)))
+
+    def _analyse(self, letter: Letter) -> Contents:
         job, clock = letter.note, time.perf_counter
         message = decode_frame((job.topic, job.header, letter.body))
         dumped, state = self._remembered.pop(message.stream, (None, None))
@@ -41,31 +49,23 @@ class Analyst:
         self._remembered[message.stream] = (dumped, state)
         if len(self._remembered) > MAX_REMEMBERED_STATES:
             del self._remembered[next(iter(self._remembered))]
-        return done, dumped, encode_untimed(result, message.stream, message.run, job.dropped)
+        encoded = encode_untimed(result, message.stream, message.run, job.dropped)
+        return Contents(done, dumped, encoded)
 
 
 def work(channel: Channel, settings: Settings) -> None:
     """Answer jobs until the service goes."""
 
     def ask_to_compile() -> None:
-        channel.send("compiling")
+        channel.send(Contents("compiling"))
         channel.receive()
 
     warm_up(settings, ask_to_compile)
     analyst = Analyst(settings)
     gc.freeze()  # Otherwise a full collection walks numba's objects in the middle of some step.
-    channel.send("idle")
+    channel.send(Contents("idle"))
     while True:
-        letter = channel.receive()
-        if letter.note == "ping":
-            channel.send("idle")
-            continue
-        try:
-            answer = analyst.answer(letter)
-        except Exception as error:
-            channel.send(Failed(_describe(error)))
-        else:
-            channel.send(*answer)
+        channel.send(*map(analyst.answer, channel.receive()))
 
 
 def _describe(error: Exception) -> str:
