@@ -61,7 +61,8 @@ class Beat:
     imt_mm: float | None
     max_imt_mm: float | None
     min_diameter_mm: float
-    distension_mm: float
+    distension_mm: float | None
+    """None when its frames were too sparse to catch the peak."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -61,6 +61,8 @@ class Cycle(NamedTuple):
     duration_s: float
     min_diameter_mm: float
     distension_mm: float
+    frame_s: float
+    """The mean interval between its own samples."""
 
 
 def beats_in(table: Table) -> list[tuple[Cycle, Upstroke]]:
@@ -130,3 +132,17 @@ class History:
     """Up to `BEATS_KEPT` rows: a beat's `Cycle`, then its `Upstroke`."""
     waiting: Table = field(default_factory=NO_BEATS.copy)
     """The same of later beats, which are not shown or numbered until they prove to be a pulse."""
+
+    def is_well_formed(self) -> bool:
+        """Whether each table has its type and shape, as one that was loaded may not."""
+        running, samples, upstroke = self.running, self.samples, self.upstroke
+        beats, waiting = self.beats, self.waiting
+        return (
+            running.dtype == samples.dtype == upstroke.dtype == beats.dtype == waiting.dtype == "d"
+            and running.shape == (len(Running.__slots__),)
+            and upstroke.shape in {(0,), (len(Upstroke._fields),)}
+            and samples.shape[1:] == NO_SAMPLES.shape[1:]
+            and beats.shape[1:] == waiting.shape[1:] == NO_BEATS.shape[1:]
+            and len(samples) <= SAMPLES_KEPT
+            and max(len(beats), len(waiting)) <= BEATS_KEPT
+        )

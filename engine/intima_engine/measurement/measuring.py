@@ -1,10 +1,8 @@
 """One frame's step of measuring."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import lru_cache
 from math import isfinite, isnan, nan
-from statistics import fmean
 
 import numpy as np
 
@@ -34,8 +32,6 @@ OVERDUE_DURATIONS = 1.6
 # With sparser frames a young artery's whole peak can pass unseen, beat after beat.
 LONGEST_FRAME_S = 0.095
 FEWEST_FRAMES_A_BEAT = 7.0
-# An upstroke is then timed only to the nearest frame, so the rate needs this many beats.
-SPARSE_RATE_BEATS = 4
 
 _NOTHING = Measurements()
 
@@ -100,7 +96,7 @@ def _obey(action: Action, pulse: Pulse, x_mm: Curve) -> None:
 def _current(pulse: Pulse, segment: Segment, diameter_mm: float | None) -> Measurements:
     if not len(pulse.beats):
         return Measurements(segment)
-    summary = _summarise_table(pulse.beats.tobytes())
+    summary, last = _summarise_table(pulse.beats.tobytes())
     waited_s = pulse.running.clock_s - pulse.running.last_beat_s
     return Measurements(
         segment,
@@ -111,17 +107,16 @@ def _current(pulse: Pulse, segment: Segment, diameter_mm: float | None) -> Measu
         summary.min_diameter_mm,
         summary.distension_mm,
         summary.heart_rate_bpm,
-        summary.stable and _still_holds(summary, segment, diameter_mm, waited_s),
+        summary.stable and _still_holds(summary, last, segment, diameter_mm, waited_s),
     )
 
 
 def _still_holds(
-    summary: Measurements, segment: Segment, diameter_mm: float | None, waited_s: float
+    summary: Measurements, last: Cycle, segment: Segment, diameter_mm: float | None, waited_s: float
 ) -> bool:
     """Whether this frame looks like the beats, and the next one is not overdue."""
     if segment.imt_mm is None or abs(segment.imt_mm - (summary.imt_mm or 0.0)) > CURRENT_IMT_MM:
         return False
-    last = summary.beats[-1]
     if diameter_mm is not None:
         above_mm = diameter_mm - last.min_diameter_mm
         if not -CURRENT_DIAMETER_MM <= above_mm <= last.distension_mm + CURRENT_DIAMETER_MM:
@@ -131,19 +126,15 @@ def _still_holds(
 
 # The table changes once a beat, and building its objects would be most of a frame's cost.
 @lru_cache(maxsize=256)
-def _summarise_table(table: bytes) -> Measurements:
+def _summarise_table(table: bytes) -> tuple[Measurements, Cycle]:
+    """Also the last beat's cycle, which has a rough distension even if the beat gives none."""
     rows = beats_in(np.frombuffer(table).reshape(-1, NO_BEATS.shape[1]))
-    summary = summarise([_beat(*row) for row in rows])
-    frame_s = fmean(upstroke.frame_s for _, upstroke in rows)
-    duration_s = fmean(cycle.duration_s for cycle, _ in rows)
-    if frame_s <= min(LONGEST_FRAME_S, duration_s / FEWEST_FRAMES_A_BEAT):
-        return summary
-    rate_bpm = summary.heart_rate_bpm if len(rows) >= SPARSE_RATE_BEATS else None
-    return replace(summary, distension_mm=None, heart_rate_bpm=rate_bpm)
+    return summarise([_beat(*row) for row in rows]), rows[-1][0]
 
 
 def _beat(cycle: Cycle, upstroke: Upstroke) -> Beat:
     measured = not isnan(upstroke.imt_mm)
+    sparse = cycle.frame_s > min(LONGEST_FRAME_S, cycle.duration_s / FEWEST_FRAMES_A_BEAT)
     return Beat(
         number=int(cycle.number),
         seq=int(upstroke.seq_high) * SEQ_SPLIT + int(upstroke.seq_low),
@@ -152,5 +143,5 @@ def _beat(cycle: Cycle, upstroke: Upstroke) -> Beat:
         imt_mm=upstroke.imt_mm if measured else None,
         max_imt_mm=upstroke.max_imt_mm if measured else None,
         min_diameter_mm=cycle.min_diameter_mm,
-        distension_mm=cycle.distension_mm,
+        distension_mm=None if sparse else cycle.distension_mm,
     )

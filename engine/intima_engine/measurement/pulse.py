@@ -171,7 +171,9 @@ class Pulse:
         duration_s = closing.clock_s - opening.clock_s
         earlier = [upstroke for _, upstroke in beats_in(self.beats) + beats_in(self.waiting)]
         foot_mm, peak_mm = extremes_mm(self.samples, opening, [closing, *earlier[::-1]], duration_s)
-        return Cycle(0.0, duration_s, foot_mm, peak_mm - foot_mm)
+        clocks_s = self.samples[self.samples[:, 0] >= opening.foot_s, 0].tolist()
+        frame_s = (clocks_s[-1] - clocks_s[0]) / (len(clocks_s) - 1)
+        return Cycle(0.0, duration_s, foot_mm, peak_mm - foot_mm, frame_s)
 
     def _add_beat(self, cycle: Cycle, upstroke: Upstroke) -> None:
         running = self.running

@@ -8,18 +8,24 @@ from intima_engine.result import Beat, Measurements, Segment
 STABLE_BEATS = 4
 STABLE_IMT_SD_MM = 0.025
 STABLE_DIAMETER_SD_MM = 0.2
+# Sparse frames time an upstroke only to the nearest one, so the rate then needs this many beats.
+SPARSE_RATE_BEATS = 4
 
 
 def summarise(beats: Sequence[Beat], segment: Segment | None = None) -> Measurements:
     """The means of any number of beats, which need not follow one another.
 
-    They are stable when at least four have an IMT, and IMT and diameter hardly vary.
+    They are stable when at least four have an IMT, and IMT and diameter hardly vary. When most
+    had too few frames for a distension, the others are not trusted to give one either.
     """
     if not beats:
         return Measurements(segment)
     imts_mm = [beat.imt_mm for beat in beats if beat.imt_mm is not None]
     maxima_mm = [beat.max_imt_mm for beat in beats if beat.max_imt_mm is not None]
     diameters_mm = [beat.min_diameter_mm for beat in beats]
+    distensions_mm = [beat.distension_mm for beat in beats if beat.distension_mm is not None]
+    sparse = 2 * len(distensions_mm) < len(beats)
+    rate_bpm = 60 / _mean([beat.duration_s for beat in beats])
     return Measurements(
         segment,
         tuple(beats),
@@ -27,8 +33,8 @@ def summarise(beats: Sequence[Beat], segment: Segment | None = None) -> Measurem
         imt_sd_mm=_sd(imts_mm) if len(imts_mm) > 1 else None,
         max_imt_mm=_mean(maxima_mm) if maxima_mm else None,
         min_diameter_mm=_mean(diameters_mm),
-        distension_mm=_mean([beat.distension_mm for beat in beats]),
-        heart_rate_bpm=60 / _mean([beat.duration_s for beat in beats]),
+        distension_mm=None if sparse else _mean(distensions_mm),
+        heart_rate_bpm=None if sparse and len(beats) < SPARSE_RATE_BEATS else rate_bpm,
         stable=len(imts_mm) >= STABLE_BEATS
         and _sd(imts_mm) <= STABLE_IMT_SD_MM
         and _sd(diameters_mm) <= STABLE_DIAMETER_SD_MM,

@@ -13,6 +13,7 @@ from intima_streamer.display.details import Patient, Place
 ResultMap = Mapping[str, Any]
 
 NO_VALUE = "\N{EN DASH}"
+SPARSE_FRAMES = "The frame rate is too low for distension or stiffness."
 # Label, unit and decimals, by the name of the value.
 WALL_FIGURES = {
     "max_imt_mm": ("Maximum IMT", "mm", 2),
@@ -45,6 +46,8 @@ class Reading:
     diameter_mm: float | None = None
     distension_mm: float | None = None
     heart_rate_bpm: float | None = None
+    withheld: str = ""
+    """Why there is no distension, though there are beats."""
 
     @property
     def quality(self) -> str:
@@ -76,6 +79,7 @@ def reading_of(result: ResultMap, measured: Measurements) -> Reading:
         diameter_mm=measured.min_diameter_mm if measured.beats else result["diameter_mm"],
         distension_mm=measured.distension_mm,
         heart_rate_bpm=measured.heart_rate_bpm,
+        withheld=SPARSE_FRAMES if measured.beats and measured.distension_mm is None else "",
     )
 
 

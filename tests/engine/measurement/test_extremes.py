@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
+from intima_engine.measurement import summarise
 from tests.engine.measurement.exams import (
     all_beats,
     bump,
@@ -75,3 +76,16 @@ def test_too_few_frames_give_no_distension_and_a_rate_only_from_four_beats(frame
     assert all((each.heart_rate_bpm is None) == (len(each.beats) < 4) for each in found)
     assert found[-1].heart_rate_bpm == pytest.approx(rate_bpm, abs=2)
     assert found[-1].stable
+    assert all(beat.distension_mm is None for beat in all_beats(found))
+    assert summarise(all_beats(found)).distension_mm is None
+
+
+def test_a_review_of_the_same_beats_agrees_while_the_frame_rate_falls():
+    times_s = np.concatenate([np.arange(0, 8, 1 / 19), np.arange(8, 18, 1 / 9)])
+    found = measure_all(times_s, noisy(carotid_mm(times_s, 57, "middle-aged", 0.4)))
+    assert {each.distension_mm is None for each in found if each.beats} == {True, False}
+    for live in found:
+        again = summarise(live.beats)
+        assert again.distension_mm == live.distension_mm
+        assert again.heart_rate_bpm == live.heart_rate_bpm
+    assert all(beat.distension_mm is None for beat in all_beats(found) if beat.time_s > 8)

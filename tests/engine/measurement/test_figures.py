@@ -30,6 +30,16 @@ def test_stable_needs_four_beats_that_agree():
     assert not summarise([beat(0.6)] * 3 + [replace(beat(0.6), min_diameter_mm=6.6)]).stable
 
 
+@pytest.mark.parametrize(
+    ("dense", "sparse", "distension_mm", "rate_bpm"),
+    [(1, 1, 0.5, 60), (3, 3, 0.5, 60), (2, 3, None, 60), (0, 4, None, 60), (1, 2, None, None)],
+)
+def test_distension_needs_half_of_the_beats_to_have_one(dense, sparse, distension_mm, rate_bpm):
+    whole = beat(0.6, 1.0)
+    found = summarise([whole] * dense + [replace(whole, distension_mm=None)] * sparse)
+    assert (found.distension_mm, found.heart_rate_bpm) == (distension_mm, rate_bpm)
+
+
 def test_stiffness_gives_the_worked_values():
     found = stiffness(7.0, 0.5, 0.6, 120, 80, "adventitial")
     expected = {

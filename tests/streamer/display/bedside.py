@@ -178,10 +178,10 @@ def rows_of(csv_text):
     return list(csv.DictReader(io.StringIO(csv_text)))
 
 
-def save_frames(path, frames, count=None):
-    """An .npz at 19 Hz that goes round `frames` until it has `count`."""
+def save_frames(path, frames, count=None, rate_hz=RATE_HZ):
+    """An .npz that goes round `frames` until it has `count`."""
     geometry = frames[0].geometry
     data = itertools.islice(itertools.cycle(frame.data for frame in frames), count or len(frames))
     steps = {"axial_step_mm": geometry.axial_step_mm, "lateral_step_mm": geometry.lateral_step_mm}
-    np.savez(path, frames=list(data), kind=geometry.kind, frame_rate_hz=RATE_HZ, **steps)
+    np.savez(path, frames=list(data), kind=geometry.kind, frame_rate_hz=rate_hz, **steps)
     return path

@@ -7,10 +7,13 @@ import msgspec
 import pytest
 from playwright.sync_api import expect
 
+from intima_adapters.simulator import Simulator
 from intima_streamer.display.details import Place
 from intima_streamer.display.exams import Exam
+from intima_streamer.display.figures import NO_VALUE, SPARSE_FRAMES
 from intima_streamer.display.report.sheet import exam_report
 from tests.streamer.display.bedside import (
+    SMALL,
     enter_patient,
     expect_state,
     one_beat,
@@ -103,6 +106,25 @@ def exports(page):
     expect(report.locator("footer")).to_contain_text("corrections: 1; rejected beats: 1")
     expect(report.locator("#beats tr")).to_have_count(13)
     assert pages_when_printed(report, "A4") == pages_when_printed(report, "Letter") == 1
+
+
+def test_sparse_frames_give_no_distension_anywhere_and_the_page_says_why(tmp_path, browser):
+    frames = list(Simulator(replace(SMALL, frame_rate_hz=9)).frames(9))
+    clip = save_frames(tmp_path / "sparse.npz", frames, 90, rate_hz=9)
+    with reviewing(clip, tmp_path / "edits") as url, opened(browser, url) as page:
+        expect(page.locator("#health")).to_have_text("Automatic result")
+        enter_patient(page, 45, "female", 120, 80)
+        expect(page.locator("#derived")).to_contain_text("Percentile")
+        expect(page.locator("#derived")).not_to_contain_text("Strain")
+        expect(page.locator("#withheld")).to_have_text(SPARSE_FRAMES)
+        expect(page.locator("[data-figure=distension_mm]")).to_have_text(NO_VALUE)
+        expect(page.locator("[data-figure=heart_rate_bpm]")).to_have_text("60")
+        for name in ("frames.csv", "beats.csv"):
+            rows = rows_of(page.request.get(f"{url}api/review/{name}").text())
+            assert {row["distension_mm"] for row in rows} == {""}
+        report = page.request.get(f"{url}api/review/report.html").text()
+        assert SPARSE_FRAMES in report
+        assert "Strain" not in report
 
 
 @pytest.mark.parametrize("paper", ["A4", "Letter"])

@@ -20,6 +20,7 @@ export function showNumbers(view, onBeat) {
   for (const cell of document.querySelectorAll("[data-figure]")) {
     setText(cell, view?.figures.find(({ key }) => key === cell.dataset.figure)?.value ?? NO_VALUE);
   }
+  setText(byId("withheld"), reading?.withheld ?? "");
   const derived = view?.figures.filter(({ derived }) => derived) ?? [];
   fill(byId("derived"), derived, figureRow);
   fill(byId("plaques"), view?.plaques ?? [], (text) => element("li", {}, text));
