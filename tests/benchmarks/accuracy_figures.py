@@ -115,6 +115,8 @@ BEATS = (
     Figure("mean diameter error", "diameter_error_mm"),
     _worst_sequence("diameter error, worst sequence", "diameter_error_mm", at_most=0.2),
     _share("sequences with beats", "has_beats"),
+    # With a target, so that withholding a distension is no way to meet the next one.
+    _share("sequences with beats that get a distension", "has_distension", at_least=1),
     Figure(
         "largest distension error, in allowances of 3% or 0.02 mm",
         *("distension_misfit", np.max, "{:.2f}"),

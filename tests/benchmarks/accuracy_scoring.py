@@ -13,7 +13,6 @@ from scipy.ndimage import binary_dilation
 
 from intima_engine import Action, Settings, Tracker
 from intima_engine.evaluation import Outline, common_offset_mm, curve_distances, region_overlap
-from intima_engine.measurement import summarise
 from intima_engine.tracker import BACKWARD_PASS_FRAMES
 
 WRONG_IMT_MM = 0.1
@@ -130,11 +129,14 @@ def score_beats(run, simulator):
     summaries = [result.measurements for _, result in run if len(result.measurements.beats) > 1]
     score["has_beats"] = [bool(summaries)]
     if summaries and onsets_s:
-        # From the listed beats, so that a summary which withholds a figure escapes no target.
-        last, scene = summarise(summaries[-1].beats), simulator.scene
-        allowed_mm = max(0.03 * scene.distension_mm, 0.02)
-        score["distension_misfit"] = [abs(last.distension_mm - scene.distension_mm) / allowed_mm]
-        score["heart_rate_error_bpm"] = [abs(last.heart_rate_bpm - scene.heart_rate_bpm)]
+        last, scene = summaries[-1], simulator.scene
+        score["has_distension"] = [last.distension_mm is not None]
+        if last.distension_mm is not None:
+            error_mm = abs(last.distension_mm - scene.distension_mm)
+            score["distension_misfit"] = [error_mm / max(0.03 * scene.distension_mm, 0.02)]
+        # From the listed beats, so that a withheld rate escapes no target.
+        rate_bpm = 60 / np.mean([beat.duration_s for beat in last.beats])
+        score["heart_rate_error_bpm"] = [abs(rate_bpm - scene.heart_rate_bpm)]
         if last.imt_sd_mm is not None:
             score["beat_imt_sd_mm"] = [last.imt_sd_mm]
     return score

@@ -14,7 +14,6 @@ from intima_adapters.plots import overlay_picture
 from intima_adapters.simulator import Simulator, draw_scene
 from intima_engine import Tracker
 from intima_engine.evaluation import Outline, compare_outlines
-from intima_engine.measurement import summarise
 from tests.benchmarks.table import Row, median_seconds, print_table, ratio_row
 from tests.engine.measurement.exams import measure_all, pulse_mm, regular_onsets_s
 
@@ -45,11 +44,15 @@ def errors_in_tolerances(simulator, measurements):
     onsets_s = np.array(simulator.beat_times_s(0, DURATION_S + 2))
     starts = [np.abs(onsets_s - beat.time_s).argmin() for beat in measurements.beats]
     rate_bpm = 60 / np.diff(onsets_s)[starts].mean()
-    measurements = summarise(measurements.beats)  # A figure that is withheld escapes no target.
+    # A withheld figure counts as a miss.
+    distension_mm, found_bpm = (
+        measurements.distension_mm or np.nan,
+        measurements.heart_rate_bpm or np.nan,
+    )
     return [
         (measurements.min_diameter_mm - scene.diameter_mm) / 0.2,
-        (measurements.distension_mm - scene.distension_mm) / max(0.02, 0.03 * scene.distension_mm),
-        (measurements.heart_rate_bpm - rate_bpm) / 2,
+        (distension_mm - scene.distension_mm) / max(0.02, 0.03 * scene.distension_mm),
+        (found_bpm - rate_bpm) / 2,
         measurements.imt_sd_mm / 0.01,
     ]
 
@@ -75,7 +78,7 @@ def accuracy_rows(sequences, first_seed):
         print(about, len(measurements.beats), np.round(errors[-1], 2), file=sys.stderr)
     for (what, target), sizes in zip(TARGETS.items(), np.abs(errors).T, strict=True):
         within = int((sizes <= 1).sum())
-        measured = f"{within} of {sequences} within, {np.isnan(sizes).sum()} without beats, "
+        measured = f"{within} of {sequences} within, {np.isnan(sizes).sum()} not given, "
         measured += f"worst {np.fmax.reduce(sizes):.2f} x the target"
         yield Row(what, measured, "the simulator's truth", target, within == sequences)
     for what, changes in (("Irregular", {"irregularity": 1}), ("Absent", {"distension_mm": 0})):

@@ -86,7 +86,12 @@ def test_recovery_counts_from_the_first_frame_back(first_seq, frames):
 
 @pytest.mark.parametrize(
     ("late_s", "distension_mm", "expected"),
-    [(0, 0.5, set()), (0.4, 0.5, {"invented_beat"}), (0, 0.53, {"distension_misfit"})],
+    [
+        (0, 0.5, set()),
+        (0.4, 0.5, {"invented_beat"}),
+        (0, 0.53, {"distension_misfit"}),
+        (0, None, {"has_distension", "distension_misfit"}),
+    ],
 )
 def test_beat_targets(late_s, distension_mm, expected):
     simulator = Simulator()
