@@ -132,7 +132,7 @@ def _rebuild(description: bytes, buffers: bytes | memoryview) -> State:
 def _is_consistent(state: State) -> bool:
     """Kernels check no bounds, so every array that reaches one must have the right shape."""
     track, paper, geometry = state.watch.track, state.paper, state.geometry
-    if not math.isfinite(state.time_s or 0.0):
+    if not (math.isfinite(state.time_s or 0.0) and state.history.is_well_formed()):
         return False
     if geometry is None:
         return track is None and paper is None

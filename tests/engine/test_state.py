@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from intima_engine import Action, Frame, InputError, Settings, State, Tracker, step
+from intima_engine.measurement.history import BEATS_KEPT, NO_BEATS, NO_SAMPLES, SAMPLES_KEPT
 from intima_engine.state import MAX_STATE_BYTES, dump_state, load_state
 from tests.engine.scenes import numbers, run, simulator
 
@@ -13,6 +14,15 @@ from tests.engine.scenes import numbers, run, simulator
 @pytest.fixture(scope="module")
 def tracking():
     return step(Settings(), State(), simulator().frame(0))[0]
+
+
+def with_track(state, **changes):
+    return replace(state, watch=replace(state.watch, track=replace(state.watch.track, **changes)))
+
+
+def assert_refused(state):
+    with pytest.raises(InputError, match="damaged"):
+        load_state(dump_state(state))
 
 
 @pytest.mark.parametrize(
@@ -50,9 +60,61 @@ def test_damage_is_refused(tracking, place, bit, cut):
         {"pattern": np.zeros((3, 3), np.float32)},
         {"curves_mm": np.full((2, 25), np.nan)},
         {"solutions": "many"},
+        {"solutions": 0},
     ],
 )
 def test_a_state_that_a_kernel_could_not_use_is_refused(tracking, change):
-    watch = replace(tracking.watch, track=replace(tracking.watch.track, **change))
-    with pytest.raises(InputError, match="damaged"):
-        load_state(dump_state(replace(tracking, watch=watch)))
+    assert_refused(with_track(tracking, **change))
+
+
+@pytest.mark.parametrize("gap_mm", [np.nan, 2e307])
+def test_a_near_wall_that_is_nowhere_in_a_picture_is_refused(tracking, gap_mm):
+    near_wall = tracking.watch.track.near_wall
+    gaps_mm = near_wall.gap_mm.copy()
+    gaps_mm[3] = gap_mm
+    assert_refused(with_track(tracking, near_wall=replace(near_wall, gap_mm=gaps_mm)))
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [("pattern", np.nan), ("pattern", 1e38), ("mixtures", np.nan), ("mixtures", 1e307)],
+)
+def test_nonsense_in_what_only_guides_the_search_does_no_harm(tracking, name, value):
+    spoilt = with_track(
+        tracking, **{name: np.full_like(getattr(tracking.watch.track, name), value)}
+    )
+    sound, result = (
+        step(Settings(), load_state(dump_state(state)), simulator().frame(1))[1]
+        for state in (tracking, spoilt)
+    )
+    assert result.imt_mm == pytest.approx(sound.imt_mm, abs=0.01)
+
+
+@pytest.mark.parametrize("table", ["running", "samples", "upstroke", "beats", "waiting"])
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda table: np.zeros((*table.shape[:-1], table.shape[-1] + 1)),
+        lambda table: table[None],
+        lambda table: np.zeros(()),
+        lambda table: table.astype(np.float32),
+    ],
+    ids=["wider", "nested", "scalar", "single precision"],
+)
+def test_a_history_of_another_form_is_refused(tracking, table, spoil):
+    history = replace(tracking.history, **{table: spoil(getattr(tracking.history, table))})
+    assert_refused(replace(tracking, history=history))
+    assert_refused(State(history=history))
+
+
+@pytest.mark.parametrize(
+    ("table", "empty", "most_rows"),
+    [
+        ("samples", NO_SAMPLES, SAMPLES_KEPT),
+        ("beats", NO_BEATS, BEATS_KEPT),
+        ("waiting", NO_BEATS, BEATS_KEPT),
+    ],
+)
+def test_a_history_with_too_many_rows_is_refused(tracking, table, empty, most_rows):
+    rows = np.ones((most_rows + 1, empty.shape[1]))
+    assert_refused(replace(tracking, history=replace(tracking.history, **{table: rows})))
