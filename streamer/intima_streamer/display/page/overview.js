@@ -1,7 +1,7 @@
 // Every stream at a glance, and the exams that have been saved.
 
 import { request } from "./api.js";
-import { byId, element, fill, fixed, notify, setText } from "./dom.js";
+import { byId, element, fill, fixed, NO_VALUE, setText } from "./dom.js";
 import { connect } from "./link.js";
 import { OFFLINE, STATES, stateLabel } from "./states.js";
 
@@ -31,7 +31,7 @@ export function showOverview(skipIfAlone) {
     .then((response) => response.json())
     .then(
       (exams) => fill(byId("exams"), exams, examRow),
-      (error) => notify(error.message, "bad"),
+      (error) => (byId("exams").dataset.empty = error.message),
     );
 }
 
@@ -48,7 +48,7 @@ function showTiles(streams, whenEmpty) {
     tile.dataset.tone = STATES[state].tone;
     const texts = {
       pill: stateLabel(state),
-      value: imt_mm == null ? "–" : `${fixed(imt_mm, 2)} mm`,
+      value: imt_mm == null ? NO_VALUE : `${fixed(imt_mm, 2)} mm`,
       reason: reason ?? "",
       health: `${health ?? ""}${recording ? " · recording" : ""}`,
     };

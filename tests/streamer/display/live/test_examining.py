@@ -146,3 +146,10 @@ def test_sign_in_then_a_crash_a_restart_and_a_long_pause(tmp_path, browser):
             capture(page)
             scanner.stop()
             assert service.stop() == 0
+
+
+def test_saved_exams_that_cannot_be_listed_are_not_called_none(service, browser):
+    with opened(browser, f"{service.url}/?all") as page:
+        page.route("**/api/exams", lambda route: route.fulfill(status=500, body="Unreadable."))
+        page.reload()
+        expect(page.locator("#exams:empty")).to_have_attribute("data-empty", "Unreadable.")
