@@ -15,9 +15,10 @@ from intima_engine.evaluation import Outline
 from intima_engine.result import Curve, Mask
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
-LI_COLOUR, MA_COLOUR, NEAR_COLOUR = "#56b4e9", "#e69f00", "#009e73"
-PLAQUE_COLOUR, UNCLEAR_COLOUR, TEXT_COLOUR = "#d55e00", "#a0a0a0", "#ffffff"
-REFERENCE_COLOURS = ("#cc79a7", "#f0e442")
+# The wall and plaque have the hues that they have on the bedside page and in the report.
+LI_COLOUR, MA_COLOUR, NEAR_COLOUR = "#f0e442", "#56b4e9", "#e08fbd"
+PLAQUE_COLOUR, UNCLEAR_COLOUR, TEXT_COLOUR = "#e69f00", "#a0a0a0", "#ffffff"
+REFERENCE_COLOURS = ("#d55e00", "#009e73")
 COLOURS = (LI_COLOUR, MA_COLOUR, NEAR_COLOUR, PLAQUE_COLOUR, *REFERENCE_COLOURS)
 
 # Pillow's lines are not smoothed, so all is drawn this many times larger and then reduced.
@@ -141,13 +142,12 @@ def _draw_scale(canvas: _Canvas) -> None:
     picture = canvas.picture
     step_mm = 5 * int(np.ceil(20 / canvas.px_per_mm))
     tick = 7 * OVERSAMPLING
-    for depth_mm in range(
-        int(picture.top_mm // step_mm + 1), int(picture.bottom_mm // step_mm) + 1
-    ):
-        _, y = canvas.place(0, depth_mm * step_mm)
+    first_mm = step_mm * int(picture.top_mm // step_mm + 1)
+    for depth_mm in range(first_mm, int(picture.bottom_mm) + 1, step_mm):
+        _, y = canvas.place(0, depth_mm)
         if 4 * tick < y < canvas.image.height - OVERSAMPLING * CAPTION_PX - tick:
             canvas.draw.line((0, y, tick, y), TEXT_COLOUR, OVERSAMPLING)
-            canvas.text((1.5 * tick, y), str(depth_mm * step_mm), TEXT_COLOUR, "lm")
+            canvas.text((1.5 * tick, y), str(depth_mm), TEXT_COLOUR, "lm")
     for x_mm in range(step_mm, int(picture.right_mm - step_mm / 5) + 1, step_mm):
         x, _ = canvas.place(x_mm, 0)
         canvas.draw.line((x, 0, x, tick), TEXT_COLOUR, OVERSAMPLING)
