@@ -44,11 +44,15 @@ def plain(count: int) -> int:
 
 
 def cache_name(function: Callable[..., Any]) -> str:
-    """Changes with the function's code, and with any kernel or constant that it uses."""
+    """Changes with the function's code, and any kernel, constant or named tuple that it uses."""
     code = function.__code__
-    described = [
-        value if isinstance(value, _CONSTANTS) else getattr(value, "__qualname__", None)
-        for value in (*code.co_consts, *map(function.__globals__.get, code.co_names))
-    ]
-    checksum = zlib.crc32(repr((code.co_code, code.co_names, described)).encode())
+    used = (*code.co_consts, *map(function.__globals__.get, code.co_names))
+    described = [_described(value) for value in (*used, *function.__annotations__.values())]
+    checksum = zlib.crc32(repr((code.co_code, code.co_names, described, _OPTIONS)).encode())
     return f"{function.__name__}_{checksum:08x}"
+
+
+def _described(value: object) -> object:
+    """A constant itself, or a function's name, or a named tuple's order of fields."""
+    constant = value if isinstance(value, _CONSTANTS) else None
+    return constant, getattr(value, "__qualname__", None), getattr(value, "_fields", None)

@@ -34,6 +34,12 @@ def test_a_kernels_name_changes_with_a_constant_or_a_callee(monkeypatch, name, o
     assert cache_name(function) != function.__qualname__
 
 
+def test_a_kernels_name_changes_with_the_order_of_a_tuple_that_it_takes(monkeypatch):
+    monkeypatch.setattr(visibility.Layers, "_fields", visibility.Layers._fields[::-1])
+    function = visibility.visibility.py_func
+    assert cache_name(function) != function.__qualname__
+
+
 def test_numba_files_a_kernel_under_that_name():
     kernel = visibility.visibility
     assert kernel.__qualname__ in kernel._cache._impl.filename_base
