@@ -27,19 +27,21 @@ def best_on_rows(posterior: Posterior, reach: tuple[int, int]) -> Floats:
 def _relax(source: Singles, stride: int, steps: Singles, out: Singles) -> None:
     """`out[j]` becomes the least over n, up and down, of `source[j + n * stride] + steps[|n|]`.
 
-    `source` has a margin at each end, as wide as the longest step. Unsigned indices spare numba's
-    test for negative ones, which would keep the loops from being vectorised.
+    `source` has a margin at each end, as wide as the longest step. Three lengths of step are
+    taken in each pass, which is over twice as fast as one.
     """
-    middle = np.uint64((steps.size - 1) * stride)
-    for n in range(1, steps.size):
-        down, up = middle + np.uint64(n * stride), middle - np.uint64(n * stride)
-        cost = steps[n]
-        if n == 1:
-            for j in range(np.uint64(out.size)):
-                out[j] = min(source[middle + j], min(source[up + j], source[down + j]) + cost)
-        else:
-            for j in range(np.uint64(out.size)):
-                out[j] = min(out[j], min(source[up + j], source[down + j]) + cost)
+    reach = steps.size - 1
+    here = source[reach * stride :]
+    for a in range(1, reach + 1, 3):
+        b, c = min(a + 1, reach), min(a + 2, reach)
+        up_a, down_a = source[(reach - a) * stride :], source[(reach + a) * stride :]
+        up_b, down_b = source[(reach - b) * stride :], source[(reach + b) * stride :]
+        up_c, down_c = source[(reach - c) * stride :], source[(reach + c) * stride :]
+        cost_a, cost_b, cost_c = steps[a], steps[b], steps[c]
+        for j in range(out.size):
+            short = min(min(up_a[j], down_a[j]) + cost_a, here[j] if a == 1 else out[j])
+            long = min(min(up_b[j], down_b[j]) + cost_b, min(up_c[j], down_c[j]) + cost_c)
+            out[j] = min(short, long)
 
 
 @kernel
