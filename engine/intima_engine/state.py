@@ -130,9 +130,11 @@ def _rebuild(description: bytes, buffers: bytes | memoryview) -> State:
 
 
 def _is_consistent(state: State) -> bool:
-    """Kernels check no bounds, so every array that reaches one must have the right shape."""
+    """Kernels check no bounds, so every array that reaches one must have the right form."""
     track, paper, geometry = state.watch.track, state.paper, state.geometry
-    if not (math.isfinite(state.time_s or 0.0) and state.history.is_well_formed()):
+    lookout = state.watch.lookout
+    numbers = (state.time_s or 0.0, lookout.credit, lookout.since_search_s, lookout.stagger)
+    if not (all(map(math.isfinite, numbers)) and state.history.is_well_formed()):
         return False
     if geometry is None:
         return track is None and paper is None
@@ -145,17 +147,21 @@ def _is_consistent(state: State) -> bool:
             return False
     if track is None:
         return True
-    columns = column_count(geometry)
+    columns, near_wall = column_count(geometry), track.near_wall
+    forms = (
+        (track.curves_mm, "d", (2, columns)),
+        (track.seen, "?", (columns,)),
+        (track.pattern, "f", (columns, PATTERN_ROWS)),
+        (track.mixtures, "d", (strip_count(columns), 3, 3)),
+        (track.receiver.taps, "f", (2 * HALF_TAPS + 1,)),
+        (near_wall.gap_mm, "d", (columns,)),
+        (near_wall.pattern_db, "f", (near.PATTERN_ROWS if near_wall.pattern_db.size else 0,)),
+    )
     return (
-        track.curves_mm.shape == (2, columns)
+        all(array.dtype.char == char and array.shape == shape for array, char, shape in forms)
         and np.abs(track.curves_mm).max() < FARTHEST_MM
-        and np.abs(track.near_wall.gap_mm).max() < FARTHEST_MM
+        and np.abs(near_wall.gap_mm).max() < FARTHEST_MM
         and track.solutions > 0
         and abs(track.receiver.scale) < math.inf
-        and track.seen.shape == track.near_wall.gap_mm.shape == (columns,)
-        and track.pattern.shape == (columns, PATTERN_ROWS)
-        and track.near_wall.pattern_db.shape in {(0,), (near.PATTERN_ROWS,)}
-        and track.mixtures.shape == (strip_count(columns), 3, 3)
-        and track.receiver.taps.shape == (2 * HALF_TAPS + 1,)
         and 1 <= track.receiver.merge <= geometry.samples
     )

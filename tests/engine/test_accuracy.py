@@ -114,6 +114,35 @@ def test_a_plaque_is_found_outlined_and_kept_out_of_the_imt(plaques):
     assert all(score["sized"])
 
 
+def test_a_plaque_as_dark_as_blood_is_outlined_on_its_bright_cap():
+    exam = simulator(**WIDE, kind="bmode")
+    frame, li_mm = exam.frame(0), exam.truth(0).li_mm
+    data, step_mm = frame.data.copy(), frame.geometry.axial_step_mm
+    for line in range(65, 135):
+        intima = round(li_mm[line] / step_mm)
+        lift = round(1.5 * np.sin(np.pi * (line - 65) / 70) ** 2 / step_mm)
+        # The intima's echo and the blood over it change places.
+        rows = slice(intima - 14 - lift, intima + 10)
+        data[line, rows] = np.roll(data[line, rows], -lift)
+    [result] = run([replace(frame, data=data)])
+    assert [plaque.max_thickness_mm for plaque in result.plaques] == [pytest.approx(2.15, abs=0.15)]
+
+
+@pytest.mark.parametrize("before_mm", [4.9, 7.7])
+def test_a_near_wall_that_jumps_is_found_again_with_no_wrong_diameter(before_mm):
+    before, after = (simulator(**WIDE, diameter_mm=mm) for mm in (before_mm, 6.2))
+    results = run([*before.frames(3), *map(after.frame, range(3, 25))])
+    assert results[-1].diameter_mm
+    for index, result in enumerate(results[3:], start=3):
+        assert result.diameter_mm in (None, pytest.approx(after.truth(index).diameter_mm, abs=0.1))
+
+
+@pytest.mark.parametrize("seed", [53108, 53115], ids=["at the edge", "up in a reverberation"])
+def test_hard_plaques_are_found(seed):
+    exam = Simulator(draw_scene("plaque", seed, wider=True))
+    assert all(scoring.score_plaque(scoring.track_scene(exam, 3))["found"])
+
+
 def test_a_plaque_that_slides_into_view_is_noticed():
     exam = simulator(lines=400, plaques=(Lesion("mixed", 42, 13, 3.0),), tilt_deg=0.0)
     geometry = replace(exam.geometry, lines=200)

@@ -61,6 +61,7 @@ def test_damage_is_refused(tracking, place, bit, cut):
         {"curves_mm": np.full((2, 25), np.nan)},
         {"solutions": "many"},
         {"solutions": 0},
+        {"seen": np.ones(25)},
     ],
 )
 def test_a_state_that_a_kernel_could_not_use_is_refused(tracking, change):

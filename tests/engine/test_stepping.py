@@ -104,6 +104,21 @@ def test_a_still_picture_without_a_wall_is_seldom_searched(monkeypatch, subject,
     assert all(result.reason and result.imt_mm is None for result in results)
 
 
+def test_streams_that_began_together_are_audited_at_different_times(monkeypatch):
+    frames, first_audits_s = list(simulator(distension_mm=0.0).frames(6)), []
+    searches, find_wall = [], finding.find_wall
+    monkeypatch.setattr(finding, "find_wall", lambda *args: searches.append(1) or find_wall(*args))
+    for first in range(6):
+        tracker, seq = Tracker(), 0
+        searches.clear()
+        while len(searches) < 2:
+            tracker.process(replace(frames[(first + seq) % 6], seq=seq, time_s=seq / 10))
+            seq += 1
+        first_audits_s.append(seq / 10)
+    assert min(first_audits_s) >= 12
+    assert np.ptp(first_audits_s) > 4
+
+
 def test_frames_without_a_time_are_searched_all_the_same():
     frames = [simulator(subject="tissue").frame(0)] * 20 + [simulator().frame(0)] * 5
     assert run(frames)[-1].status == "tracking"

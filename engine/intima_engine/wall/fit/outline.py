@@ -21,7 +21,7 @@ from intima_engine.wall.curves import (
 )
 from intima_engine.wall.fit.bands import Bands
 from intima_engine.wall.fit.edges import Layers, leading_edges
-from intima_engine.wall.fit.plaque import find_plaques, least_bulge_mm
+from intima_engine.wall.fit.plaque import PLAIN_BULGE_MM, find_plaques, least_bulge_mm
 from intima_engine.wall.fit.traits import Traits, traits_of
 from intima_engine.wall.fit.visibility import SHORTEST_STRETCH, visibility
 
@@ -29,6 +29,8 @@ SHORTEST_MM = 5.0
 """Less wall than this gives neither an IMT nor a diameter."""
 RESOLVED_MM = 0.28
 """Just over the closest that the curves may lie: at that limit they are held apart, not seen."""
+DIMMER_CAP_DB, CAP_RISE_DB = 6.0, 15.0
+"""A bright cap lies at most this far under the healthy intima, and this far over blood."""
 THINNING = 0.35
 """The share by which a stretch may be thinner than the wall around it."""
 
@@ -56,8 +58,12 @@ class Outline:
     compressed: bool
 
     @property
-    def explained_columns(self) -> int:
-        return int(np.count_nonzero(self.valid | self.in_plaque))
+    def explained(self) -> float:
+        """In columns. A bright cap counts extra, since a wall drawn under it passes it over."""
+        cap_db = quantile(self.layers.intima_db, self.usable, 0.5) - DIMMER_CAP_DB
+        capped = self.in_plaque & (self.thickness_mm > self.surrounding_mm + PLAIN_BULGE_MM)
+        capped &= self.layers.intima_db > np.maximum(cap_db, self.layers.lumen_db + CAP_RISE_DB)
+        return float(np.count_nonzero(self.valid | self.in_plaque) + np.count_nonzero(capped))
 
 
 def outline_of(x_mm: Floats, bands: Bands, fitted_mm: Floats) -> Outline:

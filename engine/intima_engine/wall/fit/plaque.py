@@ -26,10 +26,13 @@ PLAIN_RISE_DB, PLAIN_BULGE_MM = 12.0, 0.9
 BRIGHTEST_HAZE_DB = -27.0
 HAZE_DB = 5.0
 """Over the healthy wall's lumen. Under a haze as bright as that, the true surface is higher up."""
+UNBROKEN_RISE_DB, TALL_MM = 6.0, 2.0
+PLAIN_BEND = 3
 LEAST_SEEN = 0.5
 """The share of a plaque's surface that must show."""
 LEAST_SHARP = 0.45
 """And of its top, sharply. The beam's width smears a steep flank."""
+LEAST_SHARP_FLANKS = 0.3
 
 
 @inner
@@ -102,6 +105,10 @@ def _shows(layers: Layers, ma_seen: Flags, double: Flags, body: slice, bulge_mm:
     plain = (surface_db - lumen_db >= PLAIN_RISE_DB) & (bulge_mm[body] > PLAIN_BULGE_MM)
     sharp |= rises & plain & (lumen_db < BRIGHTEST_HAZE_DB)
     top = bulge_mm[body] >= bulge_mm[body].mean()
+    # A tall plaque's top may stand in a reverberation. Its flanks then vouch for it.
+    unbroken = (surface_db - lumen_db)[top].min() >= UNBROKEN_RISE_DB and rises.all()
+    if unbroken and bulge_mm[body].max() > TALL_MM and sharp.mean() >= LEAST_SHARP_FLANKS:
+        return True
     return bool(rises.mean() >= LEAST_SEEN and sharp[top].mean() >= LEAST_SHARP)
 
 
@@ -122,7 +129,9 @@ def _protrudes(curves_mm: Floats, body: slice, feet: slice, bulge_mm: Floats) ->
     li_bend_mm, ma_bend_mm = (
         np.abs(curve - smooth(curve, 8.0, PARABOLA))[feet].sum() for curve in curves_mm
     )
-    return bool(rise_mm[body].sum() > 0.5 * bulge_mm[body].sum() and li_bend_mm > ma_bend_mm)
+    # At the picture's edge a curved wall gives no line to rise from, and the bends must tell more.
+    risen = rise_mm[body].sum() / bulge_mm[body].sum()
+    return bool(risen > 0 and li_bend_mm > (1 if risen > 0.5 else PLAIN_BEND) * ma_bend_mm)
 
 
 def _overhang_mm(excess_mm: Floats, inside: int, outside: int) -> float:

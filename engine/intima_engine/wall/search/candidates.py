@@ -34,14 +34,12 @@ def best_of(fits: Iterable[Fit | None]) -> Fit | None:
 
 
 def candidate_fits(scan: Scan, survey: Survey, floor: Floor) -> Iterator[Fit | None]:
-    """The floor as a healthy wall and, unless that explains all of it, as a wall with plaque."""
+    """The floor as a healthy wall and, if something stands on it, as a wall with plaque."""
     ma_mm, clear, imt_mm = floor.depth_mm, floor.seen, TYPICAL_IMT_MM
     healthy = best_of(_healthy_fits(scan, smooth(bridge(ma_mm, clear, 8), 3.0, LINE), clear))
     if healthy is not None:
         yield healthy
         outline = healthy.outline
-        if outline.usable.all():
-            return
         if outline.traits.usable_columns >= columns_in(SHORTEST_MM):
             ma_mm, clear, imt_mm = outline.curves_mm[MA], outline.usable, outline.surrounding_mm
     ma_mm = line_under(survey, ma_mm, clear)
@@ -86,5 +84,5 @@ def _shortfall(fit: Fit) -> float:
     outline = fit.outline
     ma_mm = outline.curves_mm[MA]
     kink_mm = np.abs(ma_mm - smooth(ma_mm, 6.0, PARABOLA))[outline.valid].max()
-    explained = outline.explained_columns - COLUMNS_TO_PROVE_PLAQUE * bool(outline.plaques)
+    explained = outline.explained - COLUMNS_TO_PROVE_PLAQUE * bool(outline.plaques)
     return float(wall_doubt(outline) + kink_mm / 2 - explained / COLUMNS_PER_DOUBT)

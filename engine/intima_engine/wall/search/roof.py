@@ -25,6 +25,7 @@ ROUGHLY_ALIKE, ALIKE = (0.1, 0.25), (0.06, 0.15)
 # These are in loudness, as `Edges` are.
 PLAIN_FALL = 0.2
 """A greater fall is no more like an intima, or the adventitia would pass for one under a fascia."""
+LEAST_ROOM, USUAL_ROOM = 0.55, 0.8
 FAINTEST_INTIMA = 0.19
 LEAST_INTIMA_RATIO = 1.12
 LEAST_PAIR = 0.015
@@ -66,7 +67,10 @@ def find_near_wall(
     else:  # One band, which may be thick and fade slowly.
         end = ends.rows[ends.as_adventitia.argmax()]
         row = end + mirror_db[end : end + WIDEST_BAND_ROWS].argmax() + ECHO_ROWS // 2
-    plain = np.minimum(ends.as_first_echo / PLAIN_FALL, 1) * _adventitia_behind(ends, imt_mm, ALIKE)
+    # In a noisy picture nothing can fall far, so falls count against the room that they have.
+    room = min(max(1 - ends.foot.min(), LEAST_ROOM) / USUAL_ROOM, 1.0)
+    plain = np.minimum(ends.as_first_echo / room / PLAIN_FALL, 1)
+    plain *= _adventitia_behind(ends, imt_mm, ALIKE) / room
     return top_mm + (len(levels_db) - 1 - row) * grid.ROW_MM, float(plain.max())
 
 

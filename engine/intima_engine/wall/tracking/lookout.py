@@ -33,6 +33,8 @@ class Lookout:
     """The picture when it last changed."""
     reason: str = reasons.NO_VESSEL
     """What is said of the frames that are not searched."""
+    stagger: float = 0.0
+    """From 0 to 1. It delays the next audit, so that streams which began together part ways."""
 
     @property
     def may_search(self) -> bool:
@@ -42,7 +44,9 @@ class Lookout:
     def after(self, elapsed_s: float) -> "Lookout":
         credit = min(self.credit + SEARCHES_PER_S * elapsed_s, BURST)
         since_s = self.since_search_s + elapsed_s
-        return Lookout(credit, since_s, self.eager_frames, self.glance_db, self.reason)
+        return Lookout(
+            credit, since_s, self.eager_frames, self.glance_db, self.reason, self.stagger
+        )
 
     def alerted(self) -> "Lookout":
         return replace(self, eager_frames=EAGER_FRAMES)
@@ -53,8 +57,8 @@ class Lookout:
             return self
         return replace(self.alerted(), glance_db=glance_db)
 
-    def found(self) -> "Lookout":
-        return Lookout(self.credit, reason=reasons.NO_DOUBLE_LINE)
+    def found(self, stagger: float) -> "Lookout":
+        return Lookout(self.credit, reason=reasons.NO_DOUBLE_LINE, stagger=stagger)
 
     def searched_in_vain(self, reason: str) -> "Lookout":
         return Lookout(self.credit - 1, 0.0, max(self.eager_frames - 1, 0), self.glance_db, reason)

@@ -30,12 +30,17 @@ class Lumen:
     """NaN where the near wall is not seen."""
     diameter_mm: float | None
     near_wall: NearWall
+    changed: bool = False
+    """Whether the near wall no longer looks as it did, so that it must be searched for."""
 
 
 def lumen_of(echoes: Echoes, fit: Fit, last: NearWall) -> Lumen:
     outline = fit.outline
     guide_mm = smooth(outline.curves_mm[MA] - last.gap_mm, 4.0, PARABOLA)
-    near_mm, seen, pattern_db = near_wall(echoes, guide_mm, last.pattern_db, fit.bands.zero_db)
+    found = near_wall(echoes, guide_mm, last.pattern_db, fit.bands.zero_db)
+    if found is None:
+        return Lumen(np.full(len(guide_mm), np.nan), None, last, changed=True)
+    near_mm, seen, pattern_db = found
     seen_mm, diameter_mm, gap_mm = _across(
         outline.curves_mm, outline.cosine, outline.usable, near_mm, seen
     )

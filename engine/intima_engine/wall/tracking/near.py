@@ -28,6 +28,9 @@ ABOVE_ROWS, BAND_ROWS = 32, 66
 PATTERN_ABOVE_ROWS, PATTERN_ROWS = 24, 40
 """The same for the mean profile by which the next frame finds the wall."""
 
+MOST_MISFIT_DB = 5.0
+"""Root mean square."""
+
 WIDEST_ECHO_ROWS = 10
 LEAST_RISE_DB = 0.5
 LEAST_FALL_DB = 5.0
@@ -42,14 +45,16 @@ _STEP_COSTS = (0.06 * np.arange(-3, 4) ** 2).astype(np.float32)
 
 def near_wall(
     echoes: Echoes, guide_mm: Floats, pattern_db: Singles, zero_db: float
-) -> tuple[Floats, Flags, Singles]:
-    """The wall's depth, where it is seen, and its pattern.
+) -> tuple[Floats, Flags, Singles] | None:
+    """The wall's depth, where it is seen, and its pattern; None if nothing fits `pattern_db`.
 
     It is sought where the last frame's `pattern_db` fits best, or with none at the guide itself.
     """
     top_mm = guide_mm - (ABOVE_ROWS + REACH_ROWS) * ROW_MM
     levels = echoes.levels_db(top_mm, BAND_ROWS + 2 * REACH_ROWS, ROW_MM, LINES_PER_COLUMN)
-    band_db, first_row, gains = _band_at_pattern(levels, zero_db, pattern_db)
+    band_db, first_row, misfit, gains = _band_at_pattern(levels, zero_db, pattern_db)
+    if misfit > MOST_MISFIT_DB**2:
+        return None
     per_db = log_amplitude_per_db(echoes.compressed)
     path = best_path(gains, _STEP_COSTS)
     rows = smooth(path + float(ABOVE_ROWS - SLACK_ROWS), 2.5, PARABOLA)
@@ -87,8 +92,8 @@ def _last_echo_gains(levels_db: Singles) -> Singles:
 @kernel
 def _band_at_pattern(
     levels_db: Singles, zero_db: float, pattern_db: Singles
-) -> tuple[Singles, int, Singles]:
-    """The band about the wall, its first row in `levels_db`, and the gains of an edge in it."""
+) -> tuple[Singles, int, float, Singles]:
+    """The band about the wall, its first row in `levels_db`, its misfit, and an edge's gains."""
     columns = len(levels_db)
     mean_db = np.zeros((1, PATTERN_ROWS + 2 * REACH_ROWS), np.float32)
     for line in levels_db:
@@ -96,13 +101,17 @@ def _band_at_pattern(
             line[row] = max(line[row] - np.float32(zero_db), np.float32(FLOOR_DB))
         for row in range(mean_db.shape[1]):
             mean_db[0, row] += line[ABOVE_ROWS - PATTERN_ABOVE_ROWS + row] * np.float32(1 / columns)
-    first_row = misfits(mean_db, pattern_db)[0].argmin() if pattern_db.size else REACH_ROWS
+    first_row, misfit = REACH_ROWS, 0.0
+    if pattern_db.size:
+        by_row = misfits(mean_db, pattern_db)[0]
+        first_row = int(by_row.argmin())
+        misfit = float(by_row[first_row])
     band_db = np.empty((columns, BAND_ROWS), np.float32)
     for column in range(columns):
         source = levels_db[column, first_row:]
         for row in range(BAND_ROWS):
             band_db[column, row] = source[row]
-    return band_db, int(first_row), _last_echo_gains(band_db)
+    return band_db, first_row, misfit, _last_echo_gains(band_db)
 
 
 @kernel

@@ -68,7 +68,7 @@ def watch_frame(
                 lookout, fresh = _look(frame, scan_of, lookout.alerted(), chosen)
                 found = _audited(followed, fresh)
             except BadSamplesError:  # They lie away from the wall, or following had met them.
-                lookout = lookout.found()
+                lookout = lookout.found(lookout.stagger)
     if isinstance(found, str):
         return Watch(None, lookout, watch.mark), found
     return Watch(found.track, lookout), found
@@ -84,12 +84,11 @@ def _audit_is_due(followed: Sighting, lookout: Lookout) -> bool:
     if lookout.since_search_s < AUDIT_S:
         return False
     outline = followed.outline
-    if np.count_nonzero(outline.ma_seen & ~outline.valid) >= MORE_COLUMNS:
+    if followed.lumen.changed or np.count_nonzero(outline.ma_seen & ~outline.valid) >= MORE_COLUMNS:
         return True
     settled = followed.doubt < BENEFIT_OF_DOUBT and followed.lumen.diameter_mm is not None
-    # The curve's last digits serve as dice, so that streams which began together part ways.
-    dice = float(outline.curves_mm[MA, 0]) * 1e6 % 1
-    return lookout.since_search_s >= (SETTLED_AUDIT_S if settled else CALM_AUDIT_S) * (1 + dice)
+    wait_s = SETTLED_AUDIT_S if settled else CALM_AUDIT_S
+    return lookout.since_search_s >= wait_s * (1 + lookout.stagger)
 
 
 def _audited(followed: Sighting, fresh: Sighting | str) -> Sighting:
@@ -100,13 +99,13 @@ def _audited(followed: Sighting, fresh: Sighting | str) -> Sighting:
         return replace(followed, track=doubted)
     if _lie_apart(followed, fresh):
         return fresh if fresh.doubt < followed.doubt - BENEFIT_OF_DOUBT else followed
-    gained = fresh.outline.explained_columns - followed.outline.explained_columns
+    gained = fresh.outline.explained - followed.outline.explained
     if gained >= MORE_COLUMNS or fresh.doubt < followed.doubt - BENEFIT_OF_DOUBT:
         return replace(fresh, new_view=False)
     # A change of near wall would break the diameter's waveform, so only a lumen echo under the
     # present one takes its place.
     ours_mm, theirs_mm = followed.lumen.diameter_mm, fresh.lumen.diameter_mm
-    if theirs_mm is not None and (ours_mm is None or theirs_mm < ours_mm - LOWER_ECHO_MM):
+    if ours_mm is None or (theirs_mm is not None and theirs_mm < ours_mm - LOWER_ECHO_MM):
         track = replace(track, near_wall=fresh.track.near_wall)
     track = replace(track, receiver=fresh.track.receiver, vessel_doubt=fresh.track.vessel_doubt)
     return replace(followed, track=track)
@@ -134,4 +133,6 @@ def _look(
         found = finding.find_wall(scan, None if hint is None else hint.curves_mm[MA])
     if isinstance(found, str):
         return lookout.searched_in_vain(found), found
-    return lookout.found(), begin_track(scan, found)
+    # The curve's last digits serve as dice.
+    stagger = float(found.fit.outline.curves_mm[MA, 0]) * 1e6 % 1
+    return lookout.found(stagger), begin_track(scan, found)
