@@ -23,6 +23,7 @@ from intima_streamer.service.allocator import keep_freed_memory
 from intima_streamer.service.config import Config, data_folder
 from intima_streamer.service.intake import Source
 from intima_streamer.service.metrics import Metrics
+from intima_streamer.service.preemption import patient_threads
 from intima_streamer.service.recordings import Recordings
 from intima_streamer.service.roster import Roster
 from intima_streamer.service.scheduler import Scheduler
@@ -64,9 +65,13 @@ class Service:
             self.settings,
             round(config.rotate_mb * 1e6),
         )
-        self._results = network.bind(
-            zmq.PUB, config.publish, queue_messages=SUBSCRIBER_QUEUE_MESSAGES, linger_ms=LINGER_MS
-        )
+        with patient_threads():  # The first socket starts ZeroMQ's thread.
+            self._results = network.bind(
+                zmq.PUB,
+                config.publish,
+                queue_messages=SUBSCRIBER_QUEUE_MESSAGES,
+                linger_ms=LINGER_MS,
+            )
         self.endpoint = self._results.get_string(zmq.LAST_ENDPOINT)
         self._roster = Roster(config.max_streams, self._publish_status, self._forget)
         self._scheduler = Scheduler(partial(self._drop, "overload"))
@@ -179,14 +184,20 @@ class Service:
             self._submit(arrivals)
 
     def _submit(self, arrivals: list[Arrival]) -> None:
-        first = arrivals[0]
-        timeout_s = self._config.timeout_s(first.message.frame.data.size) * first.run.patience
+        timeout_s = max(
+            self._config.timeout_s(each.message.frame.data.size) * each.run.patience
+            for each in arrivals
+        )
         jobs = [_job_for(arrival) for arrival in arrivals]
         try:
             self._pool.submit(jobs, timeout_s, partial(self._on_answers, arrivals))
         except InputError as error:
-            for arrival in arrivals:
-                self._reject(arrival, "no_shared_memory", str(error))
+            first, *along = arrivals
+            if along:  # Each may fit by itself.
+                self._scheduler.put_back(along)
+                self._submit([first])
+            else:
+                self._reject(first, "no_shared_memory", str(error))
 
     def _on_answers(self, arrivals: list[Arrival], letters: list[Letter] | None) -> None:
         if letters is None:

@@ -64,6 +64,14 @@ class Scheduler:
             along.append(self._start(self._tracking.popleft()[1], now_s))
         return along
 
+    def put_back(self, along: list[Arrival]) -> None:
+        """Undo `take_along`."""
+        for arrival in reversed(along):
+            arrival.stream.in_flight = False
+            arrival.stream.waiting.appendleft(arrival)
+            self._waiting_bytes += arrival.message.frame.data.nbytes
+            self._tracking.appendleft((arrival.received_s, arrival.stream))
+
     def release(self, stream: Stream, now_s: float) -> None:
         stream.in_flight = False
         overtaker, began_s = self._overtaker

@@ -2,14 +2,17 @@
 
 import contextlib
 import itertools
+import os
+import resource
 import socket
 import threading
 import time
+from pathlib import Path
 
 import psutil
 
 from intima_streamer.service.scheduler import MAX_WAITING_FRAMES
-from tests.streamer.harness import UPGRADE, Subscriber, wait_for
+from tests.streamer.harness import UPGRADE, RunningService, Subscriber, wait_for
 from tests.streamer.service.frames import expected_numbers, numbers, renumbered, wall
 
 SMALLEST_WEBSOCKET_MESSAGE = b"\x81\x80\0\0\0\0"
@@ -65,6 +68,17 @@ def test_under_tenfold_overload_the_backlog_is_bounded_and_shared_fairly(service
 
 
 def test_frames_that_wait_together_each_get_their_own_streams_result(service, stream):
+    assert_a_crowd_is_served(service, stream)
+
+
+def test_with_too_little_shared_memory_for_a_crowd_its_frames_go_one_by_one(tmp_path):
+    with RunningService(tmp_path, "--workers", 1) as service:
+        limit = (2**20, resource.RLIM_INFINITY)
+        psutil.Process(service.popen.pid).rlimit(resource.RLIMIT_FSIZE, limit)
+        assert_a_crowd_is_served(service, "bed")
+
+
+def assert_a_crowd_is_served(service, stream):
     clips = {f"{stream}{first}": [wall(first + n) for n in range(3)] for first in range(12)}
     for name, frames in clips.items():
         for frame in frames[:2]:
@@ -79,6 +93,15 @@ def test_frames_that_wait_together_each_get_their_own_streams_result(service, st
     results = [service.subscriber.next(f"result/{stream}") for _ in clips]
     expected = {name: expected_numbers(frames)[2] for name, frames in clips.items()}
     assert {result["stream"]: numbers(result) for result in results} == expected
+
+
+def test_only_zeromqs_threads_wait_their_turn(service):
+    threads = Path(f"/proc/{service.popen.pid}/task").iterdir()
+    policies = {
+        ((each / "comm").read_text().startswith("ZMQbg"), os.sched_getscheduler(int(each.name)))
+        for each in threads
+    }
+    assert policies == {(True, os.SCHED_BATCH), (False, os.SCHED_OTHER)}
 
 
 @contextlib.contextmanager

@@ -119,6 +119,14 @@ def test_a_frame_that_may_be_slow_or_fail_goes_alone(bench, odd):
     assert [taken_together(bench), taken_together(bench)] == [[0, 1], [2]]
 
 
+def test_frames_that_are_put_back_keep_their_turn(bench):
+    crowd(bench, 6)
+    bench.add(1, status="tracking")
+    first = bench.scheduler.take(0)
+    bench.scheduler.put_back(bench.scheduler.take_along(first, 2, 0))
+    assert bench.drain() == [(1, 0), (2, 0), (3, 0), (4, 0), (5, 0), (1, 1)]
+
+
 def test_all_waiting_frames_together_are_bounded(bench, monkeypatch):
     monkeypatch.setattr(limits, "MAX_TOTAL_BYTES", 3 * blank(0).data.nbytes)
     for name in "abcde":
