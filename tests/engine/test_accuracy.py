@@ -143,6 +143,11 @@ def test_hard_plaques_are_found(seed):
     assert all(scoring.score_plaque(scoring.track_scene(exam, 3))["found"])
 
 
+def test_the_near_wall_is_no_cap():
+    exam = Simulator(draw_scene("plaque", 70044, wider=True))
+    assert_plaque_targets(scoring.score_plaque(scoring.track_scene(exam, 6)))
+
+
 def test_a_plaque_that_slides_into_view_is_noticed():
     exam = simulator(lines=400, plaques=(Lesion("mixed", 42, 13, 3.0),), tilt_deg=0.0)
     geometry = replace(exam.geometry, lines=200)

@@ -10,6 +10,7 @@ import numpy as np
 from intima_engine.arrays import Flags, Floats
 from intima_engine.model.path import best_path
 from intima_engine.wall.curves import LEVEL, LINE, bridge, quantile, smooth
+from intima_engine.wall.fit.visibility import DIMMEST_CAP_DB
 from intima_engine.wall.search.survey import ROW_MM, Survey, window_means
 
 TALLEST_MM = 6.0
@@ -17,7 +18,7 @@ UNDER_ROOF_MM = 0.4
 EXCESS_DB = (2.2, 8.0)
 """Over the lumen: where a place starts to count as tissue, and where it counts fully."""
 BRIGHT_SHARE = 0.3
-CAP_DB = 20.0
+CAP_DB, CAP_UNDER_ROOF_MM = 20.0, 2.0
 SHADOW_DB = 14.0
 LIFTED_MM = 0.25
 LINE_ROUNDS = 6
@@ -69,9 +70,12 @@ def surface_height_mm(survey: Survey, li_mm: Floats, roof_mm: Floats, clear: Fla
     wall_db = window_means(survey.along(li_mm, 0.0, 2.5), 5).max(axis=1).astype(np.float64)
     shadowed = wall_db < quantile(wall_db, clear, 0.5) - SHADOW_DB
     votes[shadowed] = np.maximum(votes[shadowed] - 1.0, -0.4)
-    # So can the core under a fibrous cap be.
-    above_db = np.maximum.accumulate(excess_db[:, ::-1], axis=1)[:, ::-1]
-    np.maximum(votes, -0.4, out=votes, where=above_db > CAP_DB)
-    heights_mm = np.arange(votes.shape[1]) * ROW_MM
-    votes[heights_mm > (li_mm - roof_mm - UNDER_ROOF_MM)[:, None]] = -most_db
+    under_roof_mm = (li_mm - roof_mm)[:, None] - np.arange(votes.shape[1]) * ROW_MM
+    # So can the core under a fibrous cap be. That is brighter than a reverberation, and it stands
+    # clear of the near wall, whose place is only guessed over a plaque.
+    cap = (excess_db > CAP_DB) & (levels > quantile(wall_db, clear, 0.5) + DIMMEST_CAP_DB)
+    cap &= under_roof_mm > CAP_UNDER_ROOF_MM
+    under_cap = np.logical_or.accumulate(cap[:, ::-1], axis=1)[:, ::-1]
+    np.maximum(votes, -0.4, out=votes, where=under_cap)
+    votes[under_roof_mm < UNDER_ROOF_MM] = -most_db
     return best_path(np.cumsum(votes, axis=1) - votes, _STEP_COSTS) * ROW_MM
