@@ -57,7 +57,7 @@ MERELY_FAINT, FAINTEST_DB = 0.35, Cue(-19.5, -28.0)
 
 MIRRORED = Cue(0.46, 0.23, most=1.0)
 """Only an artery has the same double line on both walls. Real pictures often hide the near one,
-so its absence costs `LONE` alone, and its presence leaves `MIRRORED_SHARE` of the other doubts."""
+so its absence costs little by itself. Its presence leaves `MIRRORED_SHARE` of the other doubts."""
 LONE, MIRRORED_SHARE = 0.12, 0.4
 BRIGHT_DB = Cue(-7.0, 7.0, most=0.4)
 """An intima as bright as that would show on the near wall too."""

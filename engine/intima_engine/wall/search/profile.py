@@ -24,6 +24,7 @@ CLOSEST_MM, FARTHEST_MM = 0.3, 1.8
 """Between the two lines of a wall."""
 EDGE_ROWS = 6
 PAUSE = 0.35
+"""A rise has ended when its slope falls to this share."""
 LOUDNESS = 0.5
 """A power of amplitude. In decibels a side lobe rises as much as an echo, and in amplitude a faint
 intima hardly rises at all."""
