@@ -60,6 +60,13 @@ def read_bands(echoes: Echoes, guides_mm: Floats, window: Window) -> Bands:
     return Bands(levels, top_mm, _normalise(levels), echoes.compressed)
 
 
+def floored_levels_db(echoes: Echoes, top_mm: Floats, rows: int, lines_per_column: int) -> Singles:
+    """One band whose zero is arbitrary, with its silence at `FLOOR_DB` under its own peak."""
+    levels = echoes.levels_db(top_mm, rows, ROW_MM, lines_per_column)
+    np.maximum(levels, levels.max() + FLOOR_DB, out=levels)
+    return levels
+
+
 @kernel
 def _normalise(levels_db: Singles) -> float:
     """Make 0 dB the peak that a few of MA's columns reach, and return what that was."""

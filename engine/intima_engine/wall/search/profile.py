@@ -10,7 +10,7 @@ from intima_engine.echo.band import Echoes
 from intima_engine.echo.grid import ROW_MM, rows_in
 from intima_engine.model.path import best_path
 from intima_engine.wall.curves import PARABOLA, bridge, smooth
-from intima_engine.wall.fit.bands import FLOOR_DB
+from intima_engine.wall.fit.bands import floored_levels_db
 from intima_engine.wall.matching import misfits
 
 LINES_PER_COLUMN = 3
@@ -63,11 +63,13 @@ def profile_along(echoes: Echoes, guide_mm: Floats, use: Flags) -> tuple[Floats,
     """The depth of row 0 in each column, once it is shifted to match the rest, and their mean."""
     top_mm, rows = guide_mm - MARGIN_MM, rows_in(2 * MARGIN_MM)
     for slack in map(rows_in, SLACKS_MM):
-        levels = _levels_db(echoes, top_mm - slack * ROW_MM, rows + 2 * slack)
+        levels = floored_levels_db(
+            echoes, top_mm - slack * ROW_MM, rows + 2 * slack, LINES_PER_COLUMN
+        )
         misfit = misfits(levels, levels[use, slack:-slack].mean(axis=0))
         shifts = best_path(-misfit * use[:, None], _STEP_COSTS) - slack
         top_mm = smooth(bridge(top_mm + shifts * ROW_MM, use, 8), 2.5, PARABOLA)
-    return top_mm, _levels_db(echoes, top_mm, rows)[use].mean(axis=0)
+    return top_mm, floored_levels_db(echoes, top_mm, rows, LINES_PER_COLUMN)[use].mean(axis=0)
 
 
 def rising_edges(levels_db: Singles) -> Edges:
@@ -102,9 +104,3 @@ def double_line_mm(echoes: Echoes, floor_mm: Floats, seen: Flags) -> Floats | No
     pair = np.array(np.unravel_index(scores.argmax(), scores.shape))
     guides_mm: Floats = top_mm + edges.rows[pair, None] * ROW_MM
     return guides_mm
-
-
-def _levels_db(echoes: Echoes, top_mm: Floats, rows: int) -> Singles:
-    levels = echoes.levels_db(top_mm, rows, ROW_MM, LINES_PER_COLUMN)
-    floored: Singles = np.maximum(levels, levels.max() + FLOOR_DB)
-    return floored

@@ -7,7 +7,7 @@ from intima_engine.compiling import kernel
 from intima_engine.echo.band import Echoes
 from intima_engine.echo.grid import ROW_MM
 from intima_engine.model.posterior import MA
-from intima_engine.wall.fit.bands import FLOOR_DB, INNER_ROWS, OUTER_ROWS, Bands
+from intima_engine.wall.fit.bands import INNER_ROWS, OUTER_ROWS, Bands, floored_levels_db
 
 PATTERN_ROWS = INNER_ROWS + OUTER_ROWS
 REACH_ROWS = 24
@@ -26,8 +26,7 @@ def axial_motion_mm(
 ) -> tuple[Floats, float]:
     """How far each column has moved down, and how well the pattern matches there, up to 1."""
     top_mm = ma_mm - (INNER_ROWS + REACH_ROWS) * ROW_MM
-    levels = echoes.levels_db(top_mm, PATTERN_ROWS + 2 * REACH_ROWS, lines_per_column=1)
-    np.maximum(levels, levels.max() + FLOOR_DB, out=levels)
+    levels = floored_levels_db(echoes, top_mm, PATTERN_ROWS + 2 * REACH_ROWS, lines_per_column=1)
     rows, match = _match_depths(pattern, levels, seen)
     return rows * ROW_MM, match
 
