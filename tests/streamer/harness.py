@@ -1,6 +1,7 @@
 """A real `intima serve` on free loopback ports, with a source and a subscriber for it."""
 
 import contextlib
+import itertools
 import os
 import signal
 import socket
@@ -37,9 +38,22 @@ def wait_for(condition, timeout_s=PATIENCE_S, interval_s=0.02):
     return value
 
 
+def _own_ports():
+    """Below those that the system hands out, and apart from the other test processes' ports."""
+    worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+    first = 12000 + worker % 16 * 1000
+    return itertools.cycle(range(first, first + 1000))
+
+
+_PORTS = _own_ports()
+
+
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
+    """Asking the system for one would not do: it may give the same again before it is bound."""
+    for port in itertools.islice(_PORTS, 1000):
+        with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
+    raise OSError("no port is free")
 
 
 def free_endpoint():
